@@ -1,0 +1,5 @@
+tile_add_stage(TileIR
+  Diagnostics.cpp
+  Kernel.cpp
+  Ops.cpp
+)

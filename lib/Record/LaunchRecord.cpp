@@ -1,0 +1,33 @@
+//===- LaunchRecord.cpp - The record as JSON ------------------------------===//
+
+#include "Record/LaunchRecord.h"
+
+#include <nlohmann/json.hpp>
+
+namespace tilec {
+
+#define FIELDS NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT
+FIELDS(LaunchChecks, NeedsGrid)
+FIELDS(KernelArgument, Name, Type, Parameter, Offset, Bytes, Rank, Writable)
+FIELDS(AlignedView, Argument, Axis)
+FIELDS(TensorMap, Argument, Axes, Box, SwizzleBytes)
+FIELDS(KernelVariant, Symbol, Threads, SharedBytes, Cluster, Persistent, WaitsForEarlierKernel,
+       Aligned, TensorMaps)
+FIELDS(PartitionHint, Argument, Tile)
+FIELDS(LaunchRecord, Name, Arguments, Partitions, Checks, MayAlias, Variants)
+#undef FIELDS
+
+std::string LaunchRecord::toJson(bool Pretty) const {
+  return nlohmann::json(*this).dump(Pretty ? 1 : -1, ' ', /*ensure_ascii=*/false,
+                                    nlohmann::json::error_handler_t::replace);
+}
+
+std::optional<LaunchRecord> LaunchRecord::fromJson(std::string_view Text) {
+  try {
+    return nlohmann::json::parse(Text).get<LaunchRecord>();
+  } catch (const nlohmann::json::exception &) {
+    return std::nullopt;
+  }
+}
+
+} // namespace tilec

@@ -1,0 +1,112 @@
+//===- LaunchRecord.h - What the compiler tells the runtime -------*- C++ -*-===//
+//
+// The host compile never sees a kernel's body. So the stages write down what a launch needs to
+// know, and the record travels with the device code, as JSON.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef CLANG_TILE_RECORD_LAUNCHRECORD_H
+#define CLANG_TILE_RECORD_LAUNCHRECORD_H
+
+#include "Record/Checks.h"
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace tilec {
+
+/// A scalar or a view among the kernel's parameters. A struct gives one for each of its fields.
+/// In memory a view is a pointer, then its extents, then its strides, all of 64 bits.
+struct KernelArgument {
+  /// As the user would write it: `a`, `batch.keys`.
+  std::string Name;
+  /// The scalar's type, or the view's element type, as the user would write it.
+  std::string Type;
+  /// Which C++ parameter holds it, and at which byte.
+  unsigned Parameter = 0, Offset = 0;
+  /// The size of the scalar, or of the view's element.
+  unsigned Bytes = 0;
+  /// Zero for a scalar.
+  unsigned Rank = 0;
+  /// Whether it is a view of elements that are not const.
+  bool Writable = false;
+};
+
+/// What a variant assumes of one view: that it can be moved 16 bytes at a time. That is, the stride
+/// of `Axis` is 1; the base, the other strides and the extent of `Axis` are multiples of 16 bytes;
+/// strides are not negative; and extents are below 2^31. An axis of extent 1 may have any stride.
+struct AlignedView {
+  unsigned Argument = 0, Axis = 0;
+};
+
+/// A tiled tensor map over a whole view, with zero fill. It asks, beyond `AlignedView`, for
+/// extents and strides above zero, and strides under 2^40 bytes.
+struct TensorMap {
+  unsigned Argument = 0;
+  /// The view's axes, innermost first, and the box's extent on each.
+  std::vector<unsigned> Axes, Box;
+  /// 0, 32, 64 or 128.
+  unsigned SwizzleBytes = 0;
+
+  bool operator==(const TensorMap &) const = default;
+};
+
+/// The parameter that tells a variant which blocks it runs. `bid(a)` is `First[a]` plus the
+/// hardware's index, so a grid past the hardware's limits takes several launches.
+struct GridParameter {
+  int32_t Blocks[3], First[3];
+};
+
+/// One entry point of the device module. Its parameters are each `KernelArgument` by value, then a
+/// `GridParameter`, then each tensor map.
+struct KernelVariant {
+  std::string Symbol;
+  unsigned Threads = 0, SharedBytes = 0;
+  /// Blocks a cluster, along x. Above 1, the grid must be a multiple of it along x, and 1
+  /// elsewhere.
+  unsigned Cluster = 1;
+  /// Whether the runtime, when it picks the grid, should stop at the blocks that fit on the device
+  /// at once. Otherwise it launches a block for each piece.
+  bool Persistent = false;
+  /// Whether it waits for the stream's earlier kernel itself, and so may be launched as its
+  /// programmatic dependent.
+  bool WaitsForEarlierKernel = false;
+  std::vector<AlignedView> Aligned;
+  std::vector<TensorMap> TensorMaps;
+};
+
+/// A hint for the runtime's choice of a grid: some partition cuts these axes of a view into tiles
+/// of these extents (zero for an axis that it does not cut). Any grid gives the same results.
+struct PartitionHint {
+  unsigned Argument = 0;
+  std::vector<unsigned> Tile;
+};
+
+struct LaunchRecord {
+  /// The kernel's name in messages.
+  std::string Name;
+  /// Written by prepare.
+  std::vector<KernelArgument> Arguments;
+  std::vector<PartitionHint> Partitions;
+  /// Written by ownership.
+  LaunchChecks Checks;
+  /// Written by ownership: the pairs of views that an accepted launch may let share memory while
+  /// the kernel writes one of them. Later stages keep program order between them.
+  std::vector<std::pair<unsigned, unsigned>> MayAlias;
+  /// Written by lower, best first. The last assumes nothing.
+  std::vector<KernelVariant> Variants;
+
+  std::string toJson(bool Pretty = false) const;
+  static std::optional<LaunchRecord> fromJson(std::string_view Text);
+};
+
+/// A kernel's record is the NUL-terminated device global of its symbol followed by this.
+inline constexpr std::string_view RecordSuffix = "$tile_record";
+
+} // namespace tilec
+
+#endif // CLANG_TILE_RECORD_LAUNCHRECORD_H
