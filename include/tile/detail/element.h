@@ -1,0 +1,88 @@
+// What the library knows of each element type.
+#pragma once
+
+#include <tile/detail/builtins.h>
+
+#include <stdint.h>
+#include <string.h>
+#include <type_traits>
+
+namespace tile::detail {
+
+/// `std::bit_cast`, for C++17 and for device code.
+template <class To, class From> TILE_HOST_DEVICE To bit_cast(const From &from) {
+#ifdef __NVCC__
+  To to;
+  memcpy(&to, &from, sizeof to);
+  return to;
+#else
+  return __builtin_bit_cast(To, from);
+#endif
+}
+
+template <int Count> struct words {
+  uint32_t word[Count];
+};
+
+template <int Bytes> struct bits_of {
+  using type = words<(Bytes + 3) / 4>;
+};
+template <> struct bits_of<1> {
+  using type = uint8_t;
+};
+template <> struct bits_of<2> {
+  using type = uint16_t;
+};
+template <> struct bits_of<4> {
+  using type = uint32_t;
+};
+template <> struct bits_of<8> {
+  using type = uint64_t;
+};
+
+enum class element_kind : uint8_t { record, boolean, integer, floating };
+
+/// How a product reads an operand's bits. The order is that of the tile IR's `Format`.
+enum class format : uint8_t { f16, bf16, tf32, f32, f64, e4m3, e5m2, s8, u8, e2m1, e8m0, none };
+
+/// `Carrier`, of the element's size, is its type in the tile IR. `Arithmetic` is the type that
+/// operations compute in.
+template <element_kind Kind, class Carrier, class Arithmetic, format Format = format::none>
+struct element_traits {
+  static constexpr element_kind kind = Kind;
+  static constexpr format product_format = Format;
+  /// A type that packs several values also has `static Arithmetic unpack(T, int position)`.
+  static constexpr int packed = 1;
+  /// A floating type without one cannot be padded with it.
+  static constexpr bool has_infinity = true;
+  using carrier = Carrier;
+  using arithmetic = Arithmetic;
+};
+
+/// Specialised for each type that has arithmetic. Any other is a record: it is only moved.
+template <class T, class = void>
+struct element : element_traits<element_kind::record, typename bits_of<sizeof(T)>::type, T> {};
+
+template <class T>
+struct element<T, std::enable_if_t<std::is_integral_v<T> && sizeof(T) <= 8>>
+    : element_traits<element_kind::integer, typename bits_of<sizeof(T)>::type, T,
+                     sizeof(T) != 1        ? format::none
+                     : std::is_signed_v<T> ? format::s8
+                                           : format::u8> {};
+template <> struct element<bool> : element_traits<element_kind::boolean, bool, bool> {};
+template <>
+struct element<float> : element_traits<element_kind::floating, float, float, format::f32> {};
+template <>
+struct element<double> : element_traits<element_kind::floating, double, double, format::f64> {};
+
+template <class T>
+inline constexpr bool is_element =
+    std::is_trivially_copyable_v<T> && !std::is_pointer_v<T> && !std::is_array_v<T> &&
+    sizeof(T) <= 32 && (sizeof(T) & (sizeof(T) - 1)) == 0;
+
+/// The type in memory: views hold `bool` as bytes.
+template <class T> using stored = std::conditional_t<std::is_same_v<T, bool>, uint8_t, T>;
+
+inline constexpr int max_rank = 8;
+
+} // namespace tile::detail

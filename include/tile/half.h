@@ -1,0 +1,121 @@
+// The 16-bit floating types.
+#pragma once
+
+#include <tile/detail/element.h>
+
+#if TILE_DETAIL_CLANG && defined(__CUDA_ARCH__)
+#define TILE_DETAIL_NATIVE_HALF() true
+#else
+#define TILE_DETAIL_NATIVE_HALF() TILE_IS_ABSTRACT()
+#endif
+
+namespace tile {
+namespace detail {
+
+/// The exponent and fraction fields of the number nearest to `|value|`, ties to even, in a binary
+/// format with subnormals. Past the format's range the result is larger than any of its numbers.
+TILE_HOST_DEVICE inline uint64_t round_magnitude(double value, int fraction_bits, int bias) {
+  const uint64_t bits = bit_cast<uint64_t>(value), one = 1;
+  const int exponent = int(bits >> 52 & 0x7ff) - 1023 + bias;
+  const int dropped = 52 - fraction_bits + (exponent < 1 ? 1 - exponent : 0);
+  if (dropped > 53)
+    return 0;
+  const uint64_t significand = (bits & ((one << 52) - 1)) | one << 52;
+  const uint64_t odd = significand >> dropped & 1;
+  const uint64_t rounded = (significand + (one << (dropped - 1)) - 1 + odd) >> dropped;
+  // The significand's leading bit adds one to the exponent field.
+  return rounded + (exponent < 1 ? 0 : uint64_t(exponent - 1) << fraction_bits);
+}
+
+TILE_HOST_DEVICE inline uint16_t encode_half(double value, int fraction_bits, int bias) {
+  const uint64_t infinity = uint64_t(2 * bias + 1) << fraction_bits;
+  if (value != value)
+    return 0x7fff;
+  const uint64_t magnitude = round_magnitude(value, fraction_bits, bias);
+  return uint16_t((bit_cast<uint64_t>(value) >> 63 << 15) |
+                  (magnitude < infinity ? magnitude : infinity));
+}
+
+TILE_HOST_DEVICE inline float decode_f16(uint32_t bits) {
+  const uint32_t exponent = bits >> 10 & 31, fraction = bits & 1023;
+  const float magnitude =
+      exponent == 0
+          ? float(fraction) / 16777216.0f
+          : bit_cast<float>((exponent == 31 ? 255 : exponent + 112) << 23 | fraction << 13);
+  return (bits & 0x8000) != 0 ? -magnitude : magnitude;
+}
+
+#if TILE_DETAIL_CLANG
+using native_f16 = _Float16;
+using native_bf16 = __bf16;
+#else
+using native_f16 = uint16_t;
+using native_bf16 = uint16_t;
+#endif
+
+/// Gives a floating type `+=` and the like. Its other operators are those of `float`.
+template <class T> struct float_assignments {
+  friend TILE_HOST_DEVICE T &operator+=(T &a, float b) { return a = T(float(a) + b); }
+  friend TILE_HOST_DEVICE T &operator-=(T &a, float b) { return a = T(float(a) - b); }
+  friend TILE_HOST_DEVICE T &operator*=(T &a, float b) { return a = T(float(a) * b); }
+  friend TILE_HOST_DEVICE T &operator/=(T &a, float b) { return a = T(float(a) / b); }
+};
+
+} // namespace detail
+
+/// IEEE half precision. Conversions round to nearest, ties to even.
+class f16 : detail::float_assignments<f16> {
+public:
+  f16() = default;
+  TILE_HOST_DEVICE f16(float value) : bits_(encode(value)) {}
+  template <class T, class = std::enable_if_t<std::is_arithmetic_v<T>>>
+  TILE_HOST_DEVICE f16(T value) : bits_(encode(double(value))) {}
+
+  TILE_HOST_DEVICE operator float() const {
+    if (TILE_DETAIL_NATIVE_HALF())
+      return float(detail::bit_cast<detail::native_f16>(bits_));
+    return detail::decode_f16(bits_);
+  }
+
+private:
+  template <class T> static TILE_HOST_DEVICE uint16_t encode(T value) {
+    if (TILE_DETAIL_NATIVE_HALF())
+      return detail::bit_cast<uint16_t>(detail::native_f16(value));
+    return detail::encode_half(value, 10, 15);
+  }
+
+  uint16_t bits_;
+};
+
+/// The upper half of a `float`. Conversions round to nearest, ties to even.
+class bf16 : detail::float_assignments<bf16> {
+public:
+  bf16() = default;
+  TILE_HOST_DEVICE bf16(float value) : bits_(encode(value)) {}
+  template <class T, class = std::enable_if_t<std::is_arithmetic_v<T>>>
+  TILE_HOST_DEVICE bf16(T value) : bits_(encode(double(value))) {}
+
+  TILE_HOST_DEVICE operator float() const {
+    if (TILE_DETAIL_NATIVE_HALF())
+      return float(detail::bit_cast<detail::native_bf16>(bits_));
+    return detail::bit_cast<float>(uint32_t(bits_) << 16);
+  }
+
+private:
+  template <class T> static TILE_HOST_DEVICE uint16_t encode(T value) {
+    if (TILE_DETAIL_NATIVE_HALF())
+      return detail::bit_cast<uint16_t>(detail::native_bf16(value));
+    return detail::encode_half(value, 7, 127);
+  }
+
+  uint16_t bits_;
+};
+
+namespace detail {
+template <>
+struct element<f16> : element_traits<element_kind::floating, native_f16, float, format::f16> {};
+template <>
+struct element<bf16> : element_traits<element_kind::floating, native_bf16, float, format::bf16> {};
+} // namespace detail
+
+} // namespace tile
