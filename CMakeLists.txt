@@ -1,4 +1,10 @@
 cmake_minimum_required(VERSION 3.25)
+
+if(NOT DEFINED CMAKE_CXX_COMPILER AND NOT DEFINED ENV{CXX})
+  set(CMAKE_C_COMPILER clang-22)
+  set(CMAKE_CXX_COMPILER clang++-22)
+endif()
+set(CMAKE_BUILD_TYPE Release CACHE STRING "The kind of build")
 project(ClangTile VERSION 0.1.0 LANGUAGES C CXX)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -8,5 +14,10 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 include(cmake/Compiler.cmake)
+include(cmake/Cuda.cmake)
+include(cmake/Runtime.cmake)
 
 add_subdirectory(lib)
+add_subdirectory(test)
+
+include(cmake/Package.cmake)

@@ -1,5 +1,9 @@
 add_subdirectory(Record)
+add_subdirectory(Runtime)
+add_subdirectory(CPU)
+
 add_subdirectory(IR)
+add_subdirectory(Host)
 
 # Driver comes last: it gathers the stages above.
 add_subdirectory(Driver)

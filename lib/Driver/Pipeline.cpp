@@ -1,6 +1,7 @@
 //===- Pipeline.cpp - The compiler, top to bottom -------------------------===//
 
 #include "Driver/Pipeline.h"
+#include "Host/Host.h"
 #include "IR/Kernel.h"
 
 using namespace llvm;
@@ -24,6 +25,7 @@ void compile(Module &M, ModuleAnalysisManager &Analyses) {}
 ArrayRef<Stage> stages() {
   static constexpr Stage All[] = {
       {"tile", compile},
+      {"tile-host", [](Module &M, ModuleAnalysisManager &) { connectHost(M); }},
       {"tile-print-record", eachKernel<printRecord>},
   };
   return All;

@@ -1,0 +1,42 @@
+// How the host learns of a failure. This header needs C++17 and no plugin.
+#pragma once
+
+#include <stdexcept>
+#include <string>
+#include <utility>
+
+namespace tile {
+
+/// Whether a launch was accepted. One that was not has run nothing.
+class [[nodiscard]] status {
+public:
+  /// Success.
+  status() = default;
+
+  static status failure(std::string why) {
+    status result;
+    result.ok_ = false;
+    result.message_ = std::move(why);
+    return result;
+  }
+
+  bool ok() const noexcept { return ok_; }
+
+  /// The kernel's name and what was wrong. Empty on success.
+  const std::string &message() const noexcept { return message_; }
+
+private:
+  bool ok_ = true;
+  std::string message_;
+};
+
+/// The outcome of this thread's latest `kernel<<<grid, 1>>>(...)`.
+const status &last_status() noexcept;
+
+/// What a `tensor` throws when it cannot be made or read.
+class error : public std::runtime_error {
+public:
+  using std::runtime_error::runtime_error;
+};
+
+} // namespace tile

@@ -1,0 +1,73 @@
+//===- Admission.cpp - What every target does before a launch -------------===//
+
+#include "Runtime/Admission.h"
+#include "Runtime/Arguments.h"
+#include "Runtime/Checks.h"
+
+#include <algorithm>
+
+namespace tilec {
+
+/// Stops counting at `MaxBlocks`: blocks then take several pieces each.
+static int64_t countPieces(const PartitionHint &Partition, ViewArgument View) {
+  if (View.empty())
+    return 0;
+  int64_t Pieces = 1;
+  for (unsigned Axis = 0; Axis < Partition.Tile.size(); ++Axis)
+    if (const int64_t Tile = Partition.Tile[Axis]) {
+      const int64_t Along = std::min((View.extent(Axis) - 1) / Tile + 1, MaxBlocks);
+      Pieces = std::min(Pieces * Along, MaxBlocks);
+    }
+  return Pieces;
+}
+
+GridSize naturalGrid(const LaunchRecord &Record, const void *const *Parameters,
+                     const tile::grid_size &Asked) {
+  if (Asked.named)
+    return std::to_array(Asked.blocks);
+  int64_t Blocks = 1;
+  for (const PartitionHint &Partition : Record.Partitions)
+    Blocks = std::max(Blocks,
+                      countPieces(Partition, {Record.Arguments[Partition.Argument], Parameters}));
+  return {Blocks, 1, 1};
+}
+
+tile::status refuse(const LaunchRecord &Record, const std::string &Why) {
+  return tile::status::failure(Record.Name + ": " + Why);
+}
+
+tile::status admit(const LaunchRecord &Record, const void *const *Parameters,
+                   const tile::grid_size &Asked, const GridSize &Grid) {
+  if (!Asked.named && Record.Checks.NeedsGrid)
+    return refuse(Record, "what this kernel does depends on its grid, so the launch must name one");
+  for (unsigned Axis = 0; Axis < Grid.size(); ++Axis)
+    if (Grid[Axis] < 0 || Grid[Axis] > MaxBlocks)
+      return refuse(Record, "axis " + std::to_string(Axis) + " of the grid has " +
+                                std::to_string(Grid[Axis]) + " blocks, but must have 0 to " +
+                                std::to_string(MaxBlocks));
+
+  for (const KernelArgument &Argument : Record.Arguments) {
+    const ViewArgument View(Argument, Parameters);
+    if (!Argument.Rank || View.empty())
+      continue;
+    if (!View.address())
+      return refuse(Record, "'" + Argument.Name + "' has elements, but its pointer is null");
+    const unsigned Alignment = std::min(Argument.Bytes & -Argument.Bytes, 16U);
+    if (View.address() & (Alignment - 1))
+      return refuse(Record, "the pointer of '" + Argument.Name + "' is not a multiple of " +
+                                std::to_string(Alignment) + " bytes, as its elements need");
+  }
+
+  if (const std::optional<std::string> Why = whyRefused(Record, Parameters, Grid))
+    return refuse(Record, *Why);
+  return {};
+}
+
+tile::status &lastStatus() {
+  thread_local tile::status Last;
+  return Last;
+}
+
+} // namespace tilec
+
+const tile::status &tile::last_status() noexcept { return tilec::lastStatus(); }

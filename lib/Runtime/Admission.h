@@ -1,0 +1,33 @@
+//===- Admission.h - What every target does before a launch -------*- C++ -*-===//
+
+#ifndef CLANG_TILE_RUNTIME_ADMISSION_H
+#define CLANG_TILE_RUNTIME_ADMISSION_H
+
+#include "Record/LaunchRecord.h"
+#include "tile/launch.h"
+
+#include <array>
+
+namespace tilec {
+
+using GridSize = std::array<int64_t, 3>;
+
+/// `bid` and `num_blocks` are of type `int`.
+inline constexpr int64_t MaxBlocks = INT32_MAX;
+
+/// The grid that the caller named, or else a block for each piece of the largest partition.
+GridSize naturalGrid(const LaunchRecord &Record, const void *const *Parameters,
+                     const tile::grid_size &Asked);
+
+/// Whether the kernel may run on `Grid`, which was chosen for a caller who asked for `Asked`.
+tile::status admit(const LaunchRecord &Record, const void *const *Parameters,
+                   const tile::grid_size &Asked, const GridSize &Grid);
+
+tile::status refuse(const LaunchRecord &Record, const std::string &Why);
+
+/// What `tile::last_status` returns.
+tile::status &lastStatus();
+
+} // namespace tilec
+
+#endif // CLANG_TILE_RUNTIME_ADMISSION_H

@@ -1,0 +1,17 @@
+# What the runtimes of all targets share.
+tile_add_library(TileLaunch OBJECT
+  Admission.cpp
+  Checks.cpp
+  Tensor.cpp
+)
+
+if(TILE_CUDA_ROOT)
+  tile_add_library(TileGPU
+    GPU/Driver.cpp
+    GPU/Kernels.cpp
+    GPU/Launch.cpp
+    GPU/Memory.cpp
+    GPU/Variants.cpp
+  )
+  target_link_libraries(TileGPU PRIVATE TileLaunch TileRecord tile_cuda_headers)
+endif()

@@ -1,0 +1,81 @@
+//===- Driver.cpp - The CUDA calls that the runtime makes -----------------===//
+
+#include "Runtime/GPU/Driver.h"
+#include "tile/status.h"
+
+namespace tilec {
+
+/// The release of CUDA whose signatures `DriverApi` has.
+static constexpr unsigned ApiVersion = 12080;
+
+template <class Function> static void find(Function &Entry, const char *Name) {
+  void *Address = nullptr;
+  check(cudaGetDriverEntryPointByVersion(Name, &Address, ApiVersion, cudaEnableLegacyStream),
+        "reach the CUDA driver");
+  if (!Address)
+    throw tile::error(std::string("the CUDA driver is too old: it lacks ") + Name);
+  Entry = reinterpret_cast<Function>(Address);
+}
+
+static DriverApi findDriver() {
+  DriverApi Api;
+  find(Api.CtxGetId, "cuCtxGetId");
+  find(Api.FuncGetModule, "cuFuncGetModule");
+  find(Api.FuncGetName, "cuFuncGetName");
+  find(Api.FuncSetAttribute, "cuFuncSetAttribute");
+  find(Api.GetErrorString, "cuGetErrorString");
+  find(Api.LaunchKernelEx, "cuLaunchKernelEx");
+  find(Api.ModuleGetFunction, "cuModuleGetFunction");
+  find(Api.ModuleGetGlobal, "cuModuleGetGlobal");
+  find(Api.MaxActiveBlocksPerMultiprocessor, "cuOccupancyMaxActiveBlocksPerMultiprocessor");
+  find(Api.MaxActiveClusters, "cuOccupancyMaxActiveClusters");
+  find(Api.StreamIsCapturing, "cuStreamIsCapturing");
+  find(Api.StreamQuery, "cuStreamQuery");
+  find(Api.TensorMapEncodeTiled, "cuTensorMapEncodeTiled");
+  return Api;
+}
+
+const DriverApi &driver() {
+  static const DriverApi Api = findDriver();
+  return Api;
+}
+
+[[noreturn]] static void failBecause(const char *Reason, const char *Action) {
+  throw tile::error(std::string("cannot ") + Action + ": " + Reason);
+}
+
+void fail(CUresult Result, const char *Action) {
+  const char *Reason = nullptr;
+  driver().GetErrorString(Result, &Reason);
+  failBecause(Reason ? Reason : "unknown error", Action);
+}
+
+void fail(cudaError_t Result, const char *Action) {
+  // The caller hears of it from us. Left in place, it would be blamed on their next CUDA call.
+  cudaGetLastError();
+  failBecause(cudaGetErrorString(Result), Action);
+}
+
+unsigned long long currentContext() {
+  unsigned long long Id;
+  if (driver().CtxGetId(nullptr, &Id) == CUDA_SUCCESS) [[likely]]
+    return Id;
+  const OutsideCapture Relaxed;
+  check(cudaFree(nullptr), "start the GPU");
+  check(driver().CtxGetId(nullptr, &Id), "start the GPU");
+  return Id;
+}
+
+void copyAside(void *To, const void *From, size_t Bytes, cudaMemcpyKind Kind) {
+  const OutsideCapture Relaxed;
+  cudaStream_t Stream;
+  check(cudaStreamCreateWithFlags(&Stream, cudaStreamNonBlocking), "create a stream");
+  cudaError_t Result =
+      From ? cudaMemcpyAsync(To, From, Bytes, Kind, Stream) : cudaMemsetAsync(To, 0, Bytes, Stream);
+  if (Result == cudaSuccess)
+    Result = cudaStreamSynchronize(Stream);
+  cudaStreamDestroy(Stream);
+  check(Result, "copy between the host and the GPU");
+}
+
+} // namespace tilec

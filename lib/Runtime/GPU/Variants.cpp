@@ -1,0 +1,119 @@
+//===- Variants.cpp - Whether a variant suits a launch --------------------===//
+
+#include "Runtime/GPU/Variants.h"
+#include "Runtime/Arguments.h"
+
+#include <algorithm>
+#include <bit>
+
+namespace tilec {
+
+static constexpr uint64_t VectorBytes = 16;
+static constexpr unsigned MaxMapRank = 5;
+static constexpr int64_t MapStrideLimit = int64_t{1} << 40;
+
+/// See `AlignedView`.
+static bool isAligned(ViewArgument View, unsigned Inner) {
+  const auto WholeVectors = [&](uint64_t Elements) {
+    return Elements * View.elementBytes() % VectorBytes == 0;
+  };
+  if (View.address() % VectorBytes || !WholeVectors(View.extent(Inner)))
+    return false;
+  for (unsigned Axis = 0; Axis < View.rank(); ++Axis) {
+    const int64_t Extent = View.extent(Axis), Stride = View.stride(Axis);
+    if (Extent > INT32_MAX)
+      return false;
+    if (Extent != 1 && (Axis == Inner ? Stride != 1 : Stride < 0 || !WholeVectors(Stride)))
+      return false;
+  }
+  return true;
+}
+
+/// See `TensorMap`.
+static bool isMappable(ViewArgument View, const TensorMap &Map) {
+  if (View.empty() || Map.Axes.size() > MaxMapRank || !isAligned(View, Map.Axes.front()))
+    return false;
+  const int64_t Limit = MapStrideLimit >> std::countr_zero(View.elementBytes());
+  return std::ranges::all_of(Map.Axes, [&](unsigned Axis) {
+    return View.extent(Axis) == 1 || (View.stride(Axis) > 0 && View.stride(Axis) < Limit);
+  });
+}
+
+static bool suits(const KernelVariant &Variant, const LaunchRecord &Record,
+                  const void *const *Parameters, const tile::grid_size &Asked) {
+  const auto [X, Y, Z] = Asked.blocks;
+  if (Variant.Cluster > 1 && Asked.named && (X % Variant.Cluster || Y != 1 || Z != 1))
+    return false;
+  for (const AlignedView &View : Variant.Aligned)
+    if (!isAligned({Record.Arguments[View.Argument], Parameters}, View.Axis))
+      return false;
+  for (const TensorMap &Map : Variant.TensorMaps)
+    if (!isMappable({Record.Arguments[Map.Argument], Parameters}, Map))
+      return false;
+  return true;
+}
+
+const LoadedVariant *pickVariant(const LoadedKernel &Kernel, const void *const *Parameters,
+                                 const tile::grid_size &Asked) {
+  for (const LoadedVariant &Variant : Kernel.Variants)
+    if (suits(Variant, Kernel.Record, Parameters, Asked))
+      return &Variant;
+  return nullptr;
+}
+
+GridSize pickGrid(const LaunchRecord &Record, const LoadedVariant &Variant,
+                  const void *const *Parameters, const tile::grid_size &Asked) {
+  GridSize Grid = naturalGrid(Record, Parameters, Asked);
+  if (Asked.named)
+    return Grid;
+  const int64_t Most = Variant.Persistent ? Variant.ResidentBlocks : MaxBlocks;
+  const int64_t Blocks = std::min(Grid[0] + Variant.Cluster - 1, Most);
+  return {Blocks - Blocks % Variant.Cluster, 1, 1};
+}
+
+/// A copy needs only the element's size.
+static CUtensorMapDataType mapElement(unsigned Bytes) {
+  switch (Bytes) {
+  case 1:
+    return CU_TENSOR_MAP_DATA_TYPE_UINT8;
+  case 2:
+    return CU_TENSOR_MAP_DATA_TYPE_UINT16;
+  case 4:
+    return CU_TENSOR_MAP_DATA_TYPE_UINT32;
+  default:
+    return CU_TENSOR_MAP_DATA_TYPE_UINT64;
+  }
+}
+
+static CUtensorMapSwizzle mapSwizzle(unsigned Bytes) {
+  switch (Bytes) {
+  case 32:
+    return CU_TENSOR_MAP_SWIZZLE_32B;
+  case 64:
+    return CU_TENSOR_MAP_SWIZZLE_64B;
+  case 128:
+    return CU_TENSOR_MAP_SWIZZLE_128B;
+  default:
+    return CU_TENSOR_MAP_SWIZZLE_NONE;
+  }
+}
+
+void encodeTensorMap(CUtensorMap &Encoded, const TensorMap &Map, const LaunchRecord &Record,
+                     const void *const *Parameters) {
+  static constexpr cuuint32_t Steps[MaxMapRank] = {1, 1, 1, 1, 1};
+  const ViewArgument View(Record.Arguments[Map.Argument], Parameters);
+  cuuint64_t Extents[MaxMapRank], Strides[MaxMapRank];
+  for (unsigned I = 0; I < Map.Axes.size(); ++I) {
+    Extents[I] = View.extent(Map.Axes[I]);
+    // The driver checks even a stride that is never taken.
+    Strides[I] = Extents[I] == 1 ? VectorBytes : View.stride(Map.Axes[I]) * View.elementBytes();
+  }
+  check(driver().TensorMapEncodeTiled(
+            &Encoded, mapElement(View.elementBytes()), Map.Axes.size(),
+            reinterpret_cast<void *>(View.address()), Extents, Strides + 1, Map.Box.data(), Steps,
+            CU_TENSOR_MAP_INTERLEAVE_NONE, mapSwizzle(Map.SwizzleBytes),
+            CU_TENSOR_MAP_L2_PROMOTION_L2_256B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE),
+        "encode a tensor map");
+}
+
+} // namespace tilec
