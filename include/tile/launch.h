@@ -95,7 +95,8 @@ inline namespace TILE_DEFAULT_STREAM {
 /// Checks what the kernel's proof assumed of its arguments and grid, then queues it on the stream.
 /// On the CPU target it returns when the kernel has run.
 template <class... Parameters, class... Arguments>
-status launch(void (*kernel)(Parameters...), launch_options options, Arguments &&...arguments) {
+[[nodiscard]] status launch(void (*kernel)(Parameters...), launch_options options,
+                            Arguments &&...arguments) {
   static_assert(sizeof...(Parameters) == sizeof...(Arguments),
                 "tile::launch needs one argument for each of the kernel's parameters");
   if constexpr (sizeof...(Parameters) == sizeof...(Arguments)) {

@@ -8,7 +8,11 @@
 namespace tile {
 
 /// Whether a launch was accepted. One that was not has run nothing.
+#ifdef __NVCC__ // It would warn of each assignment to a status.
+class status {
+#else
 class [[nodiscard]] status {
+#endif
 public:
   /// Success.
   status() = default;

@@ -42,6 +42,9 @@ public:
 
   /// Filled with zeros.
   explicit tensor(const detail::coordinates<Rank> &extents) : whole_(make(extents, nullptr)) {}
+  // Without this, g++ cannot tell `tensor({n})` from a move.
+  template <class Integer>
+  explicit tensor(const Integer (&extent)[1]) : tensor(detail::coordinates<Rank>(extent[0])) {}
 
   /// A copy of `values`, which must hold one for each element.
   tensor(const detail::coordinates<Rank> &extents, const std::vector<T> &values) {
