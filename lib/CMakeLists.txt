@@ -3,6 +3,11 @@ add_subdirectory(Runtime)
 add_subdirectory(CPU)
 
 add_subdirectory(IR)
+add_subdirectory(Layout)
+add_subdirectory(Schedule)
+add_subdirectory(Memory)
+add_subdirectory(Lower)
+add_subdirectory(Target)
 add_subdirectory(Host)
 
 # Driver comes last: it gathers the stages above.

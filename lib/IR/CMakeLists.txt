@@ -1,5 +1,6 @@
 tile_add_stage(TileIR
   Diagnostics.cpp
   Kernel.cpp
+  MachineOps.cpp
   Ops.cpp
 )

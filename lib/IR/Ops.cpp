@@ -56,16 +56,18 @@ static void mangle(raw_ostream &OS, const Type *T) {
   }
 }
 
-CallInst *createOp(IRBuilderBase &B, StringRef Name, Effect Does, Type *Result,
-                   ArrayRef<Value *> Operands, ArrayRef<OperandBundleDef> Bundles) {
+FunctionCallee declareOp(Module &M, StringRef Name, Type *Result) {
   SmallString<64> Symbol({"tile.", Name});
   raw_svector_ostream OS(Symbol);
   if (!Result->isVoidTy())
     mangle(OS << '.', Result);
-  Module &M = *B.GetInsertBlock()->getModule();
+  return M.getOrInsertFunction(Symbol, FunctionType::get(Result, /*isVarArg=*/true));
+}
+
+CallInst *createOp(IRBuilderBase &B, StringRef Name, Effect Does, Type *Result,
+                   ArrayRef<Value *> Operands, ArrayRef<OperandBundleDef> Bundles) {
   CallInst *Call =
-      B.CreateCall(M.getOrInsertFunction(Symbol, FunctionType::get(Result, /*isVarArg=*/true)),
-                   Operands, Bundles);
+      B.CreateCall(declareOp(*B.GetInsertBlock()->getModule(), Name, Result), Operands, Bundles);
   // On the call and not on the declaration, where operand bundles would override them.
   Call->setDoesNotThrow();
   Call->addFnAttr(Attribute::WillReturn);

@@ -67,6 +67,8 @@ llvm::StringRef opName(const llvm::Value *V);
 /// What LLVM's passes may do with an operation: anything, drop it when unused, or nothing.
 enum class Effect : uint8_t { None, Reads, Writes };
 
+llvm::FunctionCallee declareOp(llvm::Module &M, llvm::StringRef Name, llvm::Type *Result);
+
 llvm::CallInst *createOp(llvm::IRBuilderBase &B, llvm::StringRef Name, Effect Does,
                          llvm::Type *Result, llvm::ArrayRef<llvm::Value *> Operands,
                          llvm::ArrayRef<llvm::OperandBundleDef> Bundles = {});

@@ -1,0 +1,204 @@
+//===- MachineOps.h - The operations that the GPU stages add ----*- C++ -*-===//
+//
+// Layout adds tiles in shared memory. `mma` may take them as operands, and so may `reshape`,
+// `extract`, `concat` and `take` when elements must change threads. From then on an `extract` may
+// also reach past its source, which gives padding, and a `reduce` may leave one partial result for
+// each warp along its axis.
+//
+// Schedule adds rings and roles. Memory adds barriers.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef CLANG_TILE_IR_MACHINEOPS_H
+#define CLANG_TILE_IR_MACHINEOPS_H
+
+#include "IR/Ops.h"
+
+namespace tilec {
+
+//===----------------------------------------------------------------------===//
+// Shared memory
+//===----------------------------------------------------------------------===//
+
+/// A load of a matrix straight into shared memory. It has no mask and no index tiles.
+struct FetchOp : OpBase<FetchOp, Effect::Reads, AccessOp> {
+  static constexpr llvm::StringLiteral Name = "fetch";
+  llvm::Value *padding() const { return operand(2); }
+};
+
+/// (tile): from registers to shared memory.
+struct ShareOp : OpBase<ShareOp, Effect::Reads> {
+  static constexpr llvm::StringLiteral Name = "share";
+  llvm::Value *source() const { return operand(0); }
+};
+
+/// (shared tile): from shared memory to registers, in any layout.
+struct ReadOp : OpBase<ReadOp, Effect::Reads> {
+  static constexpr llvm::StringLiteral Name = "read";
+  llvm::Value *source() const { return operand(0); }
+};
+
+/// void (): all the working warps meet.
+struct BarrierOp : OpBase<BarrierOp, Effect::Writes> {
+  static constexpr llvm::StringLiteral Name = "barrier";
+};
+
+/// void (): orders this thread's own shared-memory accesses with those of the copy engine and the
+/// asynchronous tensor cores.
+struct ProxyFenceOp : OpBase<ProxyFenceOp, Effect::Writes> {
+  static constexpr llvm::StringLiteral Name = "proxy_fence";
+};
+
+//===----------------------------------------------------------------------===//
+// Rings
+//===----------------------------------------------------------------------===//
+
+/// Who moves data between global and shared memory.
+enum class Mover : uint8_t { Threads, CopyEngine };
+
+/// `target("tile.ring")` (MOVER, STAGE_BYTES, COPIED_BYTES, LEAST_STAGES, MOST_STAGES): a queue of
+/// buffers that copies fill ahead of their use. Memory picks the number of stages.
+///
+/// A cursor is an i32 that names a stage and its lap. It starts at 0.
+struct RingOp : OpBase<RingOp, Effect::Writes> {
+  static constexpr llvm::StringLiteral Name = "ring";
+  static RingOp *get(llvm::IRBuilderBase &B, Mover By, unsigned StageBytes, unsigned CopiedBytes,
+                     unsigned LeastStages, unsigned MostStages);
+  Mover mover() const { return static_cast<Mover>(immediate(0)); }
+  unsigned stageBytes() const { return immediate(1); }
+  unsigned copiedBytes() const { return immediate(2); }
+  unsigned leastStages() const { return immediate(3); }
+  unsigned mostStages() const { return immediate(4); }
+  void needStages(unsigned Least);
+};
+
+/// (ring[, cursor], ...).
+struct RingUser : TileOp {
+  RingOp *ring() const { return llvm::cast<RingOp>(operand(0)); }
+  llvm::Value *cursor() const { return operand(1); }
+};
+
+/// i32 (ring).
+struct StagesOp : OpBase<StagesOp, Effect::None, RingUser> {
+  static constexpr llvm::StringLiteral Name = "stages";
+};
+
+/// i32 (ring, cursor): the next cursor.
+struct AdvanceOp : OpBase<AdvanceOp, Effect::None, RingUser> {
+  static constexpr llvm::StringLiteral Name = "advance";
+};
+
+/// shared tile (ring, cursor, OFFSET): one of the tiles of a stage.
+struct SlotOp : OpBase<SlotOp, Effect::Reads, RingUser> {
+  static constexpr llvm::StringLiteral Name = "slot";
+  unsigned offset() const { return immediate(2); }
+};
+
+/// void (ring, cursor): the producer waits until the stage is free, and announces its bytes.
+struct ReserveOp : OpBase<ReserveOp, Effect::Writes, RingUser> {
+  static constexpr llvm::StringLiteral Name = "reserve";
+};
+
+/// Starts a fetch into a slot, which takes the place of the padding. The padding is zero.
+struct CopyOp : OpBase<CopyOp, Effect::Writes, AccessOp> {
+  static constexpr llvm::StringLiteral Name = "copy";
+  SlotOp *slot() const { return llvm::cast<SlotOp>(operand(2)); }
+};
+
+/// void (ring): ends a stage that threads fill, even an empty one.
+struct CommitOp : OpBase<CommitOp, Effect::Writes, RingUser> {
+  static constexpr llvm::StringLiteral Name = "commit";
+};
+
+/// void (ring, cursor): waits for the stage's copies. Threads wait only for their own.
+struct AwaitOp : OpBase<AwaitOp, Effect::Writes, RingUser> {
+  static constexpr llvm::StringLiteral Name = "await";
+};
+
+/// void (ring): threads wait for all their copies.
+struct DrainOp : OpBase<DrainOp, Effect::Writes, RingUser> {
+  static constexpr llvm::StringLiteral Name = "drain";
+};
+
+/// void (ring, cursor): gives the stage back to the producer. A cursor of -1 names none.
+struct ReleaseOp : OpBase<ReleaseOp, Effect::Writes, RingUser> {
+  static constexpr llvm::StringLiteral Name = "release";
+};
+
+//===----------------------------------------------------------------------===//
+// Roles and products in flight
+//===----------------------------------------------------------------------===//
+
+/// i1 (): whether this is one of the warps that hold tiles, and not a helper after them.
+struct IsWorkerOp : OpBase<IsWorkerOp, Effect::Writes> {
+  static constexpr llvm::StringLiteral Name = "is_worker";
+};
+
+/// void (IS_WORKER): the first thing on either side of that branch. Helpers give up registers and
+/// workers take them.
+struct TradeRegistersOp : OpBase<TradeRegistersOp, Effect::Writes> {
+  static constexpr llvm::StringLiteral Name = "trade_registers";
+  bool isWorker() const { return immediate(0); }
+};
+
+/// i1 (HELPER): true in one thread of that helper warp.
+struct IsHelperOp : OpBase<IsHelperOp, Effect::Writes> {
+  static constexpr llvm::StringLiteral Name = "is_helper";
+  unsigned helper() const { return immediate(0); }
+};
+
+/// void (COUNT): waits until at most that many of the latest products are in flight.
+struct ThrottleOp : OpBase<ThrottleOp, Effect::Writes> {
+  static constexpr llvm::StringLiteral Name = "throttle";
+  unsigned count() const { return immediate(0); }
+};
+
+/// (accumulator): waits for all products, and gives the accumulator's final value.
+struct SettleOp : OpBase<SettleOp, Effect::Writes> {
+  static constexpr llvm::StringLiteral Name = "settle";
+  llvm::Value *accumulator() const { return operand(0); }
+};
+
+//===----------------------------------------------------------------------===//
+// Decisions, kept as attributes of the calls
+//===----------------------------------------------------------------------===//
+
+/// A number that one stage attaches to an operation for the next.
+struct Decision {
+  llvm::StringLiteral Attribute;
+
+  bool isOn(const llvm::CallBase &Op) const { return Op.hasFnAttr(Attribute); }
+  unsigned of(const llvm::CallBase &Op) const;
+  void set(llvm::CallBase &Op, unsigned Value = 1) const;
+  void clear(llvm::CallBase &Op) const { Op.removeFnAttr(Attribute); }
+};
+
+/// On a product: it does not wait for itself.
+inline constexpr Decision InFlight{"in-flight"};
+/// On a store: each warp passes it through a buffer of its own, from which this `Mover` takes it.
+inline constexpr Decision StagedBy{"staged-by"};
+/// On what needs shared memory: where that starts. On a ring, also its depth and its barriers.
+inline constexpr Decision SharedOffset{"offset"}, RingStages{"stages"}, RingBarriers{"barriers"};
+
+bool isStagedBy(const llvm::Instruction &I, Mover By);
+
+//===----------------------------------------------------------------------===//
+// Building
+//===----------------------------------------------------------------------===//
+
+/// The operation `Name` with the operands of an access, along other axes.
+llvm::CallInst *createAccess(llvm::IRBuilderBase &B, llvm::StringRef Name, llvm::Type *Result,
+                             const AccessOp &Like, llvm::Value *NewValue,
+                             llvm::ArrayRef<AccessAxis> Axes);
+
+/// A `map` whose function `Body` writes. At least one input is a tile.
+llvm::Value *createMap(
+    llvm::IRBuilderBase &B, llvm::Type *Element, llvm::ArrayRef<llvm::Value *> Inputs,
+    llvm::function_ref<llvm::Value *(llvm::IRBuilderBase &, llvm::ArrayRef<llvm::Value *>)> Body);
+
+/// Deletes what no effect depends on, cycles of phis included.
+void deleteDeadCode(llvm::Function &F);
+
+} // namespace tilec
+
+#endif // CLANG_TILE_IR_MACHINEOPS_H

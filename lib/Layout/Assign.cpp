@@ -1,0 +1,65 @@
+//===- Assign.cpp - The layout stage --------------------------------------===//
+
+#include "Layout/Assign.h"
+#include "IR/Kernel.h"
+#include "IR/MachineOps.h"
+#include "Layout/Variants.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace llvm;
+
+namespace tilec {
+
+/// Far past what fits in registers. Beyond it, compiling would take minutes.
+static constexpr unsigned MostElementsPerThread = 512;
+
+static unsigned chooseWarps(Function &Variant) {
+  if (const unsigned Wanted = Hints::of(Variant).Warps)
+    return Wanted;
+  uint64_t Largest = 1, Sums = 0;
+  unsigned Rows = 0;
+  for (const Instruction &I : instructions(Variant)) {
+    if (isTile(&I))
+      Largest = std::max(Largest, tileType(&I)->size());
+    if (isa<MmaOp>(I)) {
+      Rows = std::max(Rows, tileType(&I)->shape()[0]);
+      Sums += tileType(&I)->size();
+    }
+  }
+  // Four warps share 64 rows of a product, and a thread has room for about 160 sums.
+  if (Rows != 0)
+    return Rows > 64 || std::max(Sums, Largest) > 160ULL * 4 * WarpSize ? 8 : 4;
+  // Otherwise 8 elements a thread keep enough loads in flight, and 64 still fit in registers.
+  auto WarpsAt = [&](unsigned Each) { return bit_ceil(divideCeil(Largest, Each * WarpSize)); };
+  return std::clamp<uint64_t>(WarpsAt(64), std::min<uint64_t>(WarpsAt(8), 8), 32);
+}
+
+static bool fitsRegisters(Function &Variant, unsigned Warps) {
+  for (const Instruction &I : instructions(Variant)) {
+    if (!isTile(&I))
+      continue;
+    const unsigned Count = Layout::of(&I).registerCount(tileType(&I)->shape());
+    if (Count > MostElementsPerThread) {
+      refuseVariant(
+          I, formatv("a tile of {0:$[ x ]} gives each thread of {1} warps {2} elements, and the "
+                     "limit is {3}; use a smaller tile in a loop",
+                     iterator_range(tileType(&I)->shape()), Warps, Count, MostElementsPerThread));
+      return false;
+    }
+  }
+  return true;
+}
+
+bool assignLayouts(Function &Variant) {
+  simplifyAccesses(Variant);
+  const unsigned Warps = chooseWarps(Variant);
+  Variant.addFnAttr("tile-warps", utostr(Warps));
+  if (!prepareProducts(Variant, Warps))
+    return false;
+  applyLayouts(Variant, planLayouts(Variant, Warps), Warps);
+  return fitsRegisters(Variant, Warps);
+}
+
+} // namespace tilec

@@ -1,0 +1,46 @@
+//===- Assign.h - The layout stage ------------------------------*- C++ -*-===//
+
+#ifndef CLANG_TILE_LAYOUT_ASSIGN_H
+#define CLANG_TILE_LAYOUT_ASSIGN_H
+
+#include "Layout/Layout.h"
+
+#include "llvm/ADT/DenseMap.h"
+
+namespace tilec {
+
+/// Picks the number of warps and each product's instruction, gives every tile a layout, and sends
+/// through shared memory what must change threads. It runs the steps below, in order.
+bool assignLayouts(llvm::Function &Variant);
+
+/// Folds changes of axes into the loads and stores beside them, and gives one thread the scalar
+/// accesses that must happen once.
+void simplifyAccesses(llvm::Function &Variant);
+
+/// Picks each product's engine, and pads the product to what that engine multiplies.
+bool prepareProducts(llvm::Function &Variant, unsigned Warps);
+
+/// The layout that each operation should work in. Those that are left out cost nothing to compute
+/// again, and are, in each layout that is asked of them.
+using LayoutPlan = llvm::DenseMap<const llvm::Instruction *, Layout>;
+LayoutPlan planLayouts(llvm::Function &Variant, unsigned Warps);
+
+void applyLayouts(llvm::Function &Variant, const LayoutPlan &Plan, unsigned Warps);
+
+//===----------------------------------------------------------------------===//
+// Rules that the plan and its application share
+//===----------------------------------------------------------------------===//
+
+/// The layout that its tile operands need, for an operation to give `Result` with no element
+/// changing threads. None if there is no such layout.
+std::optional<Layout> operandLayout(const llvm::Instruction &Op, const Layout &Result);
+
+/// The layout that suits an access, or any tile when nothing else decides.
+Layout naturalLayout(const llvm::Instruction &Op, unsigned Warps);
+
+/// Whether a load is a factor that can go straight to shared memory.
+bool isFetched(const llvm::Value *Tile);
+
+} // namespace tilec
+
+#endif // CLANG_TILE_LAYOUT_ASSIGN_H

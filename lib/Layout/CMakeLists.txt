@@ -1,0 +1,11 @@
+tile_add_stage(TileLayout
+  Accesses.cpp
+  Apply.cpp
+  Layout.cpp
+  Assign.cpp
+  Plan.cpp
+  Products.cpp
+  SharedType.cpp
+  Simplify.cpp
+  Variants.cpp
+)

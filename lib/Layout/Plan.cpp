@@ -1,0 +1,194 @@
+//===- Plan.cpp - Spread layouts out from products and accesses -----------===//
+//
+// Products dictate the layout of their sums, so they go first. A layout then spreads to every
+// operation that can share it for free. What it does not reach starts again from the factors, and
+// then from the largest access. Where two layouts meet, `applyLayouts` goes through shared memory.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Layout/Accesses.h"
+#include "Layout/Assign.h"
+#include "Target/Target.h"
+
+#include "llvm/ADT/PostOrderIterator.h"
+
+#include <map>
+
+using namespace llvm;
+
+namespace tilec {
+
+static SmallVector<unsigned> sourceAxes(const PermuteOp &Permute) {
+  return to_vector(map_range(seq(tileType(&Permute)->rank()),
+                             [&](unsigned Axis) { return Permute.sourceAxis(Axis); }));
+}
+
+std::optional<Layout> operandLayout(const Instruction &Op, const Layout &Result) {
+  if (const auto *Broadcast = dyn_cast<BroadcastOp>(&Op)) {
+    Layout Source = Result;
+    for (const auto [Axis, From, To] : enumerate(shapeOf(Broadcast->source()), shapeOf(&Op)))
+      if (From != To)
+        Source = Source.without(Axis);
+    return Source;
+  }
+  if (const auto *Permute = dyn_cast<PermuteOp>(&Op))
+    return Result.renamed(sourceAxes(*Permute));
+  if (const auto *Reshape = dyn_cast<ReshapeOp>(&Op))
+    return Result.reshaped(shapeOf(&Op), shapeOf(Reshape->source()));
+  if (const auto *Extract = dyn_cast<ExtractOp>(&Op))
+    for (const unsigned Axis : seq(tileType(&Op)->rank())) {
+      const auto *Offset = dyn_cast<ConstantInt>(Extract->offset(Axis));
+      if (!Offset || Offset->getZExtValue() % Result.span(Axis) != 0)
+        return std::nullopt;
+    }
+  if (const auto *Concat = dyn_cast<ConcatOp>(&Op))
+    if (shapeOf(Concat->operand(0))[Concat->axis()] % Result.span(Concat->axis()) != 0)
+      return std::nullopt;
+  if (isa<ReduceOp>(Op))
+    return std::nullopt;
+  return Result;
+}
+
+/// The other way round: the layout that an operation gives for free, if the operand's settles it.
+static std::optional<Layout> resultLayout(const Instruction &Op, const Layout &Operand) {
+  if (const auto *Reduce = dyn_cast<ReduceOp>(&Op))
+    return Operand.without(Reduce->axis());
+  if (const auto *Reshape = dyn_cast<ReshapeOp>(&Op))
+    return Operand.reshaped(shapeOf(Reshape->source()), shapeOf(&Op));
+  if (const auto *Permute = dyn_cast<PermuteOp>(&Op)) {
+    SmallVector<unsigned> Inverse(tileType(&Op)->rank());
+    for (const auto [Axis, Source] : enumerate(sourceAxes(*Permute)))
+      Inverse[Source] = Axis;
+    return Operand.renamed(Inverse);
+  }
+  return isa<BroadcastOp>(Op) ? std::nullopt : operandLayout(Op, Operand);
+}
+
+static ArrayRef<unsigned> workShape(const Instruction &Op) {
+  return isa<AccessOp>(Op) ? movedShape(cast<AccessOp>(Op)) : shapeOf(&Op);
+}
+
+Layout naturalLayout(const Instruction &Op, unsigned Warps) {
+  const ArrayRef<unsigned> Extents = workShape(Op);
+  unsigned Inner = Extents.size() - 1, Run = 1;
+  if (const auto *Access = dyn_cast<AccessOp>(&Op)) {
+    Inner = contiguousAxis(*Access).value_or(Inner);
+    Run = vectorRun(*Access);
+    // The layout may spread to wider elements, whose runs should not exceed a vector either.
+    for (const Instruction &I : instructions(Op.getFunction()))
+      if (const auto *Other = dyn_cast<AccessOp>(&I); Other && movedShape(*Other) == Extents)
+        Run = std::min(Run, std::max(1U, VectorBytes / elementBytes(*Other)));
+  }
+  return Layout::coalesced(Extents, Inner, Run, Warps);
+}
+
+/// Whether an operand is tied to the layout of its user. Factors and `take`'s source are not.
+static bool isTied(const Use &U) {
+  if (isa<MmaOp>(U.getUser()))
+    return U.getOperandNo() == 2;
+  return isTile(U) && !(isa<TakeOp>(U.getUser()) && U.getOperandNo() == 0);
+}
+
+/// Whether a tile becomes a factor of a product on tensor cores, as it is or through `map`s.
+static bool becomesFactor(const Value *Tile, unsigned Maps) {
+  return any_of(Tile->uses(), [&](const Use &U) {
+    if (const auto *Product = dyn_cast<MmaOp>(U.getUser()))
+      return U.getOperandNo() < 2 && &engineOf(*Product) != &scalarEngine();
+    return Maps != 0 && isa<MapOp, PermuteOp>(U.getUser()) && becomesFactor(U.getUser(), Maps - 1);
+  });
+}
+
+bool isFetched(const Value *Tile) {
+  const auto *Load = dyn_cast<LoadOp>(Tile);
+  if (!Load || !isDense(*Load) || shapeOf(Load).size() != 2 ||
+      !SharedType::swizzled(Load->tile(), contiguousAxis(*Load).value_or(1))->swizzle())
+    return false;
+  // A factor that is computed from a load is worth the detour only if that makes it asynchronous.
+  return becomesFactor(Load, movesWholeVectors(*Load) ? 6 : 0);
+}
+
+namespace {
+class Planner {
+public:
+  Planner(Function &Variant, unsigned Warps) : Warps(Warps) {
+    for (BasicBlock *Block : ReversePostOrderTraversal(&Variant))
+      for (Instruction &I : *Block)
+        if (!workShape(I).empty() && !isRecomputed(I)) {
+          Ops.push_back(&I);
+          Planned.insert(&I);
+        }
+  }
+
+  LayoutPlan run() && {
+    const auto Products =
+        to_vector(map_range(make_filter_range(Ops, IsaPred<MmaOp>), CastTo<MmaOp>));
+    const bool Chained = any_of(Products, [](const MmaOp *Op) { return becomesFactor(Op, 6); }) ||
+                         any_of(Ops, IsaPred<ReduceOp>);
+    for (const MmaOp *Product : Products)
+      offer(Product, engineOf(*Product).accumulator(*Product, Warps, Chained));
+    spread();
+
+    for (const MmaOp *Product : Products) {
+      const std::optional<Layout> Factor =
+          engineOf(*Product).registerFactor(*Product, Plan[Product]);
+      if (Factor && !Factor->replicaMask() && !isFetched(Product->a()))
+        offer(Product->a(), *Factor);
+    }
+    spread();
+
+    std::multimap<std::pair<unsigned, bool>, const Instruction *, std::greater<>> LargestFirst;
+    for (const Instruction *Op : Ops)
+      LargestFirst.emplace(std::pair(product_of(workShape(*Op)), isa<AccessOp>(Op)), Op);
+    for (const Instruction *Op : make_second_range(LargestFirst))
+      if (!Plan.contains(Op)) {
+        offer(Op, naturalLayout(*Op, Warps));
+        spread();
+      }
+    return std::move(Plan);
+  }
+
+private:
+  /// Whether a tile comes from scalars and coordinates alone.
+  bool isRecomputed(const Instruction &I) const {
+    return isa<SplatOp, IotaOp, MapOp, BroadcastOp, ReshapeOp, PermuteOp, ExtractOp>(I) &&
+           none_of(I.operands(), [&](const Value *Operand) { return Planned.contains(Operand); });
+  }
+
+  void offer(const Value *Op, const Layout &Wanted) {
+    if (Planned.contains(Op) && Plan.try_emplace(cast<Instruction>(Op), Wanted).second)
+      Queue.push_back(cast<Instruction>(Op));
+  }
+
+  void spread() {
+    for (; Next < Queue.size(); ++Next) {
+      const Instruction *Op = Queue[Next];
+      const Layout Own = Plan[Op];
+      auto Pass = [&](const Value *To, const std::optional<Layout> &Wanted) {
+        const auto *Neighbour = dyn_cast<Instruction>(To);
+        if (!Wanted || !Planned.contains(To))
+          return;
+        // A layout that suits a small tile can be a poor one for a larger.
+        if (product_of(workShape(*Neighbour)) <= product_of(workShape(*Op)) ||
+            !Wanted->replicaMask())
+          offer(To, *Wanted);
+      };
+      for (const Use &U : Op->operands())
+        if (isTied(U))
+          Pass(U, operandLayout(*Op, Own));
+      for (const Use &U : Op->uses())
+        if (isTied(U) && Planned.contains(U.getUser()))
+          Pass(U.getUser(), resultLayout(*cast<Instruction>(U.getUser()), Own));
+    }
+  }
+
+  const unsigned Warps;
+  SmallVector<const Instruction *> Ops, Queue;
+  SmallPtrSet<const Value *, 32> Planned;
+  size_t Next = 0;
+  LayoutPlan Plan;
+};
+} // namespace
+
+LayoutPlan planLayouts(Function &Variant, unsigned Warps) { return Planner(Variant, Warps).run(); }
+
+} // namespace tilec

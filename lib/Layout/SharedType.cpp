@@ -1,0 +1,58 @@
+//===- SharedType.cpp - A tile in shared memory ---------------------------===//
+
+#include "Layout/SharedType.h"
+
+using namespace llvm;
+
+namespace tilec {
+
+static constexpr StringLiteral TypeName = "tile.shared";
+
+static SharedType *make(const TileType *Tile, unsigned Inner, unsigned Swizzle) {
+  SmallVector<unsigned> Parameters = {Inner, Swizzle};
+  append_range(Parameters, Tile->shape());
+  return cast<SharedType>(
+      TargetExtType::get(Tile->getContext(), TypeName, Tile->element(), Parameters));
+}
+
+SharedType *SharedType::swizzled(const TileType *Tile, unsigned Inner) {
+  const unsigned Bytes = bytesOf(Tile->element());
+  const unsigned Width = std::min(128U, evenPart(Tile->shape()[Inner]) * Bytes);
+  // The swizzle reads three bits of the row, which must be bits of one coordinate.
+  unsigned Rows = 1;
+  for (const auto [Axis, Extent] : enumerate(Tile->shape()))
+    if (Axis != Inner && Extent > 1)
+      Rows = Extent;
+  return make(Tile, Inner, Width >= 32 && Rows % 8 == 0 && Bytes <= VectorBytes ? Width : 0);
+}
+
+SharedType *SharedType::plain(const TileType *Tile) { return make(Tile, Tile->rank() - 1, 0); }
+
+bool SharedType::classof(const Type *T) {
+  return T->isTargetExtTy() && T->getTargetExtName() == TypeName;
+}
+
+unsigned SharedType::panelWidth() const {
+  return swizzle() ? swizzle() / bytesOf(element()) : shape()[inner()];
+}
+
+unsigned SharedType::bytes() const { return product_of(shape()) * bytesOf(element()); }
+
+unsigned SharedType::panelBytes() const { return bytes() / (shape()[inner()] / panelWidth()); }
+
+unsigned SharedType::offset(ArrayRef<unsigned> At) const {
+  unsigned Row = 0;
+  for (const auto [Axis, Coordinate, Extent] : enumerate(At, shape()))
+    if (Axis != inner())
+      Row = Row * Extent + Coordinate;
+  const unsigned Width = panelWidth(), Column = At[inner()];
+  return Column / Width * panelBytes() + (Row * Width + Column % Width) * bytesOf(element());
+}
+
+ArrayRef<unsigned> shapeOf(const Value *V) {
+  if (isShared(V))
+    return sharedType(V)->shape();
+  return isTile(V) ? tileType(V)->shape() : ArrayRef<unsigned>();
+}
+
+} // namespace tilec

@@ -1,0 +1,52 @@
+//===- SharedType.h - A tile in shared memory -------------------*- C++ -*-===//
+//
+// The copy engine and the tensor cores agree on one family of arrangements, so we use it for
+// everything. The inner axis is cut into panels of 32, 64 or 128 bytes, stored one after another.
+// Within a panel the rows follow each other, and a swizzle flips the bits 4 to 6 of each address by
+// its bits 7 to 9 (fewer for narrow panels), so that a column's rows fall in different banks.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef CLANG_TILE_LAYOUT_SHAREDTYPE_H
+#define CLANG_TILE_LAYOUT_SHAREDTYPE_H
+
+#include "Layout/Layout.h"
+
+namespace tilec {
+
+/// `target("tile.shared", element, INNER, SWIZZLE, extents...)`. Like a tile it is a value: written
+/// once, by the operation that gives it. A swizzle of 0 means plain rows.
+struct SharedType : llvm::TargetExtType {
+  /// With the widest panels that divide the inner axis, if the shape allows any.
+  static SharedType *swizzled(const TileType *Tile, unsigned Inner);
+  /// Row-major, for reads at computed positions.
+  static SharedType *plain(const TileType *Tile);
+  static bool classof(const llvm::Type *T);
+
+  llvm::Type *element() const { return getTypeParameter(0); }
+  unsigned inner() const { return getIntParameter(0); }
+  unsigned swizzle() const { return getIntParameter(1); }
+  llvm::ArrayRef<unsigned> shape() const { return int_params().drop_front(2); }
+
+  /// The elements in one row of a panel.
+  unsigned panelWidth() const;
+  unsigned panelBytes() const;
+  unsigned bytes() const;
+  /// The swizzle's period, to which the tile must be aligned.
+  unsigned alignment() const { return swizzle() ? 8 * swizzle() : 32; }
+
+  /// The byte at which an element would lie with no swizzle. It is additive over disjoint bits.
+  unsigned offset(llvm::ArrayRef<unsigned> At) const;
+  /// The bits that the swizzle flips: `Offset ^ (Offset >> 3 & swizzleMask())` is the address.
+  unsigned swizzleMask() const { return swizzle() ? swizzle() - 16 : 0; }
+};
+
+inline bool isShared(const llvm::Value *V) { return llvm::isa<SharedType>(V->getType()); }
+inline SharedType *sharedType(const llvm::Value *V) { return llvm::cast<SharedType>(V->getType()); }
+
+/// The extents of a tile in registers or in shared memory; none for a scalar.
+llvm::ArrayRef<unsigned> shapeOf(const llvm::Value *V);
+
+} // namespace tilec
+
+#endif // CLANG_TILE_LAYOUT_SHAREDTYPE_H

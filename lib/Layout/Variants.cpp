@@ -1,0 +1,99 @@
+//===- Variants.cpp - A fast and a general copy of each kernel ------------===//
+
+#include "Layout/Variants.h"
+#include "IR/Diagnostics.h"
+#include "IR/Kernel.h"
+#include "Layout/Accesses.h"
+#include "Target/Target.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Transforms/Utils/Cloning.h"
+
+#include <set>
+
+using namespace llvm;
+
+namespace tilec {
+
+static constexpr StringLiteral AlignedAttribute = "tile-aligned", OriginAttribute = "tile-origin";
+
+SmallVector<unsigned> alignedViews(const Function &Variant) {
+  SmallVector<unsigned> Views;
+  for (const StringRef Item :
+       split(Variant.getFnAttribute(AlignedAttribute).getValueAsString(), ','))
+    if (unsigned View = 0; to_integer(Item, View))
+      Views.push_back(View);
+  return Views;
+}
+
+bool refuseVariant(const Instruction &At, const Twine &Reason) {
+  const bool IsGeneral = alignedViews(*At.getFunction()).empty();
+  IsGeneral ? error(At, Reason) : remark(At, "there is no fast variant: " + Reason);
+  return IsGeneral;
+}
+
+Function &originOf(Function &Variant) {
+  return *Variant.getParent()->getFunction(
+      Variant.getFnAttribute(OriginAttribute).getValueAsString());
+}
+
+/// Whether a value goes into a product as a factor, perhaps after some changes.
+static bool feedsProduct(const Value *Tile, unsigned Depth = 0) {
+  return Depth < 8 && any_of(
+                          Tile->uses(),
+                          [&](const Use &U) {
+                            if (isa<MmaOp>(U.getUser()))
+                              return U.getOperandNo() < 2;
+                            return isa<MapOp, PermuteOp, ReshapeOp>(U.getUser()) &&
+                                   feedsProduct(U.getUser(), Depth + 1);
+                          });
+}
+
+/// The views that carry most of the traffic. A bias or a column of statistics is left free, so that
+/// an odd one does not cost the kernel its fast variant.
+static std::set<unsigned> viewsWorthAligning(Function &Kernel) {
+  const SmallVector<AccessOp *> Accesses = collect<AccessOp>(Kernel);
+  unsigned Largest = 0;
+  for (const AccessOp *Access : Accesses)
+    Largest = std::max(Largest, product_of(movedShape(*Access)));
+  std::set<unsigned> Views;
+  for (const AccessOp *Access : Accesses) {
+    const unsigned Size = product_of(movedShape(*Access));
+    const bool IsLarge = Size >= 4 * WarpSize && Size >= Largest / 8;
+    if (alignedRun(*Access) > 1 && (IsLarge || feedsProduct(Access)))
+      Views.insert(Access->view()->argument());
+  }
+  return Views;
+}
+
+static Function *addVariant(Function &Kernel, StringRef Suffix) {
+  ValueToValueMapTy Map;
+  Function *Variant = CloneFunction(&Kernel, Map);
+  Variant->setName(Kernel.getName() + "$" + Suffix);
+  Variant->setComdat(nullptr);
+  Variant->addFnAttr(OriginAttribute, Kernel.getName());
+  return Variant;
+}
+
+bool makeVariants(Function &Kernel) {
+  const Instruction &Start = *Kernel.getEntryBlock().getTerminator();
+  if (const Target Machine = Target::of(Kernel); Machine.Sm < Target::OldestSm) {
+    error(Start, "tile kernels need --cuda-gpu-arch=sm_80 or later, not " + Machine.Name);
+    return false;
+  }
+  for (const AccessOp *Access : collect<AccessOp>(Kernel))
+    if (Access->writes() && Access->owner() == Owner::None) {
+      error(*Access, "this write has no owner; the ownership stage must run first");
+      return false;
+    }
+
+  if (const std::set<unsigned> Views = viewsWorthAligning(Kernel); !Views.empty())
+    addVariant(Kernel, "fast")
+        ->addFnAttr(AlignedAttribute,
+                    join(map_range(Views, [](unsigned View) { return utostr(View); }), ","));
+  addVariant(Kernel, "general");
+  retireKernel(Kernel);
+  return true;
+}
+
+} // namespace tilec

@@ -1,0 +1,215 @@
+//===- Body.cpp - Per-thread code for a whole kernel ----------------------===//
+
+#include "Lower/Body.h"
+#include "Lower/Operations.h"
+
+#include "llvm/ADT/PostOrderIterator.h"
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/IR/Dominators.h"
+#include "llvm/IR/IntrinsicsNVPTX.h"
+#include "llvm/Transforms/Utils/Cloning.h"
+
+using namespace llvm;
+
+namespace tilec {
+
+namespace {
+class BodyLowering {
+public:
+  BodyLowering(Emitter &E, Function &Entry, unsigned Arguments)
+      : E(E), Entry(Entry), Grid(Entry.getArg(Arguments)), Products(collect<MmaOp>(Entry)) {}
+
+  void run() {
+    // The list is made first, as lowering splits blocks.
+    SmallVector<Instruction *> Old;
+    for (BasicBlock *Block : ReversePostOrderTraversal(&Entry))
+      for (Instruction &I : *Block)
+        if (isa<TileOp>(I) || isTile(&I))
+          Old.push_back(&I);
+    E.Fragments.reserve(2 * Old.size());
+    keepLoopsRolled();
+    emitPrologue();
+    emitExits();
+
+    for (Instruction *I : Old) {
+      E.SetInsertPoint(I);
+      if (!I->getDebugLoc() && Entry.getSubprogram())
+        E.SetCurrentDebugLocation(DILocation::get(E.getContext(), 0, 0, Entry.getSubprogram()));
+      definePoison(*I);
+      if (isTile(I)) {
+        Fragment Result = lowerTile(*I);
+        E.Fragments[I] = std::move(Result);
+      } else if (isShared(I)) {
+        lowerShared(cast<TileOp>(*I));
+      } else if (Value *Scalar = lowerOther(cast<TileOp>(*I))) {
+        // Extents stay until the end, as they are how an access says that it is not sliced.
+        isa<ExtentOp>(I) ? Extents.push_back({I, Scalar}) : I->replaceAllUsesWith(Scalar);
+      }
+    }
+    for (const auto [Extent, Scalar] : Extents)
+      Extent->replaceAllUsesWith(Scalar);
+    for (Instruction *I : Old)
+      if (const auto *Phi = dyn_cast<PHINode>(I))
+        for (const auto [Incoming, From] : zip(Phi->incoming_values(), Phi->blocks()))
+          for (const auto [Merged, Element] :
+               zip(E.fragment(Phi).Values, E.fragment(Incoming).Values))
+            cast<PHINode>(Merged)->addIncoming(Element, From);
+
+    for (Instruction *I : Old)
+      I->dropAllReferences();
+    for (Instruction *I : Old)
+      I->eraseFromParent();
+    // From the end, so that a call that splits its block has little to move.
+    for (CallInst *Call : reverse(E.Applied)) {
+      InlineFunctionInfo Info;
+      InlineFunction(*Call, Info);
+    }
+  }
+
+private:
+  /// A loop over tiles has plenty of parallel work in one iteration, and no registers to spare.
+  void keepLoopsRolled() {
+    const DominatorTree Dominators(Entry);
+    const LoopInfo Loops(Dominators);
+    for (const Loop *L : Loops.getLoopsInPreorder())
+      if (L->getLoopLatch() && any_of(L->blocks(), [](const BasicBlock *Block) {
+            return any_of(*Block, IsaPred<AccessOp, MmaOp, MapOp>);
+          }))
+        keepRolled(*L->getLoopLatch()->getTerminator());
+  }
+
+  void emitPrologue() {
+    if (!E.TensorMaps.empty())
+      E.when(E.CreateICmpEQ(E.Thread, E.getInt32(WarpSize % (E.Warps * WarpSize))), [&] {
+        for (Argument &Map : drop_begin(Entry.args(), cast<Argument>(Grid)->getArgNo() + 1))
+          E.CreateIntrinsic(Intrinsic::nvvm_prefetch_tensormap, {Map.getType()}, {&Map});
+      });
+    initializeRings(E, collect<RingOp>(Entry));
+    // Both do nothing unless a launch asks to overlap its neighbour in the stream.
+    if (E.Machine.hasCopyEngine()) {
+      E.CreateIntrinsic(Intrinsic::nvvm_griddepcontrol_wait, {});
+      E.CreateIntrinsic(Intrinsic::nvvm_griddepcontrol_launch_dependents, {});
+    }
+  }
+
+  /// Shared memory must outlast the stores that read it.
+  void emitExits() {
+    if (none_of(instructions(Entry),
+                [](const Instruction &I) { return isStagedBy(I, Mover::CopyEngine); }))
+      return;
+    for (ReturnInst *Exit : collect<ReturnInst>(Entry)) {
+      E.SetInsertPoint(Exit);
+      awaitStagedStores(E, 0);
+    }
+  }
+
+  void definePoison(const Instruction &User) {
+    for (const Value *Operand : User.operands())
+      if (isTile(Operand) && isa<Constant>(Operand) && !E.Fragments.contains(Operand)) {
+        Fragment Anything = Fragment::like(Operand);
+        fill(Anything.Values, Constant::getNullValue(tileType(Operand)->element()));
+        E.Fragments[Operand] = std::move(Anything);
+      }
+  }
+
+  Fragment lowerTile(Instruction &I) {
+    if (const auto *Product = dyn_cast<MmaOp>(&I))
+      return engineOf(*Product).multiply(E, *Product);
+    if (const auto *Atomic = dyn_cast<AtomicOp>(&I))
+      return lowerAtomic(E, *Atomic);
+    if (isa<TileOp>(I) && !isa<LoadOp, ReadOp, SettleOp>(I))
+      return lowerComputation(E, cast<TileOp>(I));
+
+    Fragment Result = Fragment::like(&I);
+    if (const auto *Load = dyn_cast<LoadOp>(&I)) {
+      loadGlobal(E, *Load, Result);
+    } else if (const auto *Read = dyn_cast<ReadOp>(&I)) {
+      readShared(E, E.SharedTiles.at(Read->source()), Result);
+    } else if (const auto *Settle = dyn_cast<SettleOp>(&I)) {
+      Result = E.fragment(Settle->accumulator());
+      backgroundEngine().settle(E, Result);
+    } else if (const auto *Phi = dyn_cast<PHINode>(&I)) {
+      for (Value *&Element : Result.Values)
+        Element = E.CreatePHI(tileType(Phi)->element(), Phi->getNumIncomingValues());
+    } else {
+      for (auto [Register, Element] : zip(Result.Points, Result.Values))
+        Element =
+            E.CreateSelect(cast<SelectInst>(I).getCondition(), E.element(I.getOperand(1), Register),
+                           E.element(I.getOperand(2), Register));
+    }
+    return Result;
+  }
+
+  void lowerShared(TileOp &Op) {
+    const auto *Slot = dyn_cast<SlotOp>(&Op);
+    const SharedTile Tile =
+        Slot ? lowerSlot(E, *Slot) : SharedTile{sharedType(&Op), E.getInt32(SharedOffset.of(Op))};
+    E.SharedTiles[&Op] = Tile;
+    if (const auto *Fetch = dyn_cast<FetchOp>(&Op))
+      lowerFetch(E, *Fetch, Tile);
+    else if (const auto *Share = dyn_cast<ShareOp>(&Op))
+      writeShared(E, Tile, E.fragment(Share->source()));
+  }
+
+  /// Returns the scalar result, if there is one.
+  Value *lowerOther(TileOp &Op) {
+    if (isa<ViewOp, PartitionOp, RingOp>(Op))
+      return nullptr;
+    if (const auto *Scalar = dyn_cast<ArgOp>(&Op)) {
+      Value *Bits = Entry.getArg(Scalar->argument());
+      return Op.getType()->isIntegerTy() ? E.CreateTrunc(Bits, Op.getType())
+                                         : E.CreateBitOrPointerCast(Bits, Op.getType());
+    }
+    if (const auto *Extent = dyn_cast<ExtentOp>(&Op)) {
+      Value *Length = E.CreateExtractValue(E.Views[Extent->view()->argument()], 1 + Extent->axis());
+      E.CreateAssumption(E.CreateIsNotNeg(Length));
+      return Length;
+    }
+    if (const auto *Stride = dyn_cast<StrideOp>(&Op))
+      return E.CreateExtractValue(E.Views[Stride->view()->argument()],
+                                  1 + Stride->view()->type()->rank() + Stride->axis());
+    if (isa<BidOp, NumBlocksOp, HasPieceOp, PieceIndexOp>(Op))
+      return lowerGridQuery(E, Op, Grid, /*Grouped=*/!Products.empty());
+    if (const auto *Take = dyn_cast<TakeOp>(&Op))
+      return lowerScalarTake(E, *Take);
+    if (const auto *Load = dyn_cast<LoadOp>(&Op)) {
+      Fragment One = scalarFragment(E, nullptr);
+      loadGlobal(E, *Load, One);
+      return One.Values[0];
+    }
+
+    if (const auto *Store = dyn_cast<StoreOp>(&Op))
+      StagedBy.isOn(*Store) ? lowerStagedStore(E, *Store)
+                            : storeGlobal(E, *Store,
+                                          Store->tile() ? E.fragment(Store->value())
+                                                        : scalarFragment(E, Store->value()));
+    else if (const auto *Copy = dyn_cast<CopyOp>(&Op))
+      lowerCopy(E, *Copy);
+    else if (const auto *Throttle = dyn_cast<ThrottleOp>(&Op))
+      backgroundEngine().throttle(E, Throttle->count());
+    else if (const auto *Once = dyn_cast<OnceOp>(&Op))
+      E.when(E.CreateIsNull(E.Thread),
+             [&] { E.apply(Once->function(), to_vector_of<Value *>(Once->inputs())); });
+    else
+      return lowerSynchronization(E, Op);
+    return nullptr;
+  }
+
+  const Engine &backgroundEngine() const {
+    return engineOf(
+        **find_if(Products, [](const MmaOp *Product) { return InFlight.isOn(*Product); }));
+  }
+
+  Emitter &E;
+  Function &Entry;
+  Value *Grid;
+  const SmallVector<MmaOp *> Products;
+  SmallVector<std::pair<Instruction *, Value *>> Extents;
+};
+} // namespace
+
+void lowerBody(Emitter &E, Function &Entry, unsigned Arguments) {
+  BodyLowering(E, Entry, Arguments).run();
+}
+
+} // namespace tilec

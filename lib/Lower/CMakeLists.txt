@@ -1,0 +1,11 @@
+tile_add_stage(TileLower
+  Body.cpp
+  Compute.cpp
+  Copies.cpp
+  Emitter.cpp
+  Global.cpp
+  Grid.cpp
+  Lower.cpp
+  Rings.cpp
+  Shared.cpp
+)

@@ -1,0 +1,189 @@
+//===- Copies.cpp - Between global and shared memory ----------------------===//
+
+#include "Layout/Accesses.h"
+#include "Lower/Operations.h"
+
+#include "llvm/IR/IntrinsicsNVPTX.h"
+
+using namespace llvm;
+
+namespace tilec {
+
+/// The most that a box of the copy engine spans on one axis.
+static constexpr unsigned LongestBox = 256;
+
+/// What the copy engine moves at once: one panel, or an even share of its rows.
+static Shape boxOf(const SharedType &Tile) {
+  Shape Box(Tile.shape());
+  Box[Tile.inner()] = Tile.panelWidth();
+  unsigned &Rows = Box[1 - Tile.inner()];
+  const unsigned AllRows = Rows;
+  for (Rows = std::min(Rows, LongestBox); AllRows % Rows != 0;)
+    Rows -= 8;
+  return Box;
+}
+
+static SharedType *pieceOf(const StoreOp &Store) {
+  return stagingPiece(Store, Layout::of(Store.value()));
+}
+
+std::optional<TensorMap> tensorMapOf(const AccessOp &Access) {
+  const auto *Copy = dyn_cast<CopyOp>(&Access);
+  if (Copy ? Copy->slot()->ring()->mover() != Mover::CopyEngine
+           : !isStagedBy(Access, Mover::CopyEngine))
+    return std::nullopt;
+  const SharedType *Tile = Copy ? sharedType(Copy->slot()) : pieceOf(cast<StoreOp>(Access));
+  TensorMap Map = {.Argument = Access.view()->argument(), .SwizzleBytes = Tile->swizzle()};
+  for (const unsigned Axis : reverse(seq(Access.rank()))) {
+    const int TileAxis = Access.axis(Axis).TileAxis;
+    Map.Axes.push_back(Axis);
+    Map.Box.push_back(TileAxis < 0 ? 1 : boxOf(*Tile)[TileAxis]);
+  }
+  return Map;
+}
+
+/// The i32 coordinates, innermost first, of the box at `Start` in an access's tile. Those that are
+/// far outside the view are brought nearer.
+static SmallVector<Value *> boxCoordinates(Emitter &E, const AccessOp &Access,
+                                           ArrayRef<Value *> Start) {
+  SmallVector<Value *> Coordinates;
+  for (const AccessAxis &Axis : reverse(Access.axes())) {
+    const int64_t Length = Axis.TileAxis < 0 ? 1 : movedShape(Access)[Axis.TileAxis];
+    Value *Near =
+        E.CreateTrunc(E.clamp(Axis.Offset, E.getInt64(-Length), Axis.End), E.getInt32Ty());
+    Coordinates.push_back(Axis.TileAxis < 0 ? Near : E.plus(Near, Start[Axis.TileAxis]));
+  }
+  return Coordinates;
+}
+
+static Intrinsic::ID tensorCopy(StringRef Direction, unsigned Rank) {
+  return Intrinsic::lookupIntrinsicID(
+      ("llvm.nvvm.cp.async.bulk.tensor." + Direction + ".tile." + Twine(Rank) + "d").str());
+}
+
+static void copyByEngine(Emitter &E, const CopyOp &Copy, const SharedTile &Into) {
+  const Shape Box = boxOf(*Into.Type);
+  const ArrayRef<unsigned> Extents = Into.Type->shape();
+  for (unsigned Row = 0; Row < Extents[0]; Row += Box[0])
+    for (unsigned Column = 0; Column < Extents[1]; Column += Box[1]) {
+      Value *To = E.sharedAt(Into.Offset, Into.Type->offset({Row, Column}));
+      SmallVector<Value *> Arguments = {
+          E.CreateAddrSpaceCast(To, E.getPtrTy(Emitter::ClusterSpace)),
+          fullBarrier(E, *Copy.slot()), E.TensorMaps[&Copy]};
+      append_range(Arguments, boxCoordinates(E, Copy, {E.getInt32(Row), E.getInt32(Column)}));
+      // No multicast, no cache hint, and no pair of blocks.
+      Arguments.append({E.getInt16(0), E.getInt64(0), E.getFalse(), E.getFalse(), E.getInt32(0)});
+      E.CreateIntrinsic(tensorCopy("g2s", Copy.rank()), Arguments);
+    }
+}
+
+/// Starts `cp.async`s. One that is told to read no bytes writes zeros.
+static void copyByThreads(Emitter &E, const AccessOp &Fetch, const SharedTile &Into) {
+  const ArrayRef<unsigned> Extents = Into.Type->shape();
+  const unsigned Run = vectorRun(Fetch);
+  // A thread's run stays whole even if that leaves other threads idle.
+  Shape Runs(Extents);
+  Runs[Into.Type->inner()] /= Run;
+  Layout Held = Layout::coalesced(Runs, Into.Type->inner(), 1, E.Warps);
+  for (CoordinateBit &Supplied : Held.Bits)
+    Supplied.Bit += Supplied.isOn(Into.Type->inner()) ? Log2_32(Run) : 0;
+
+  const Fragment Part(Held, Extents);
+  const SharedAddresses Addresses(E, Into, Held);
+  GlobalAccess(E, Fetch, Part).forEachRun([&](const Point &Register, Value *From, Value *Touched) {
+    E.ptx("@$0 cp.async.cg.shared.global [$1], [$2], 16, $3;", {},
+          {E.both(E.isFirstReplica(Held), E.isInside(Held, Extents, Register)),
+           Addresses.of(Register), From,
+           E.CreateSelect(Touched, E.getInt32(VectorBytes), E.getInt32(0))});
+  });
+}
+
+void lowerCopy(Emitter &E, const CopyOp &Copy) {
+  const bool ByEngine = Copy.slot()->ring()->mover() == Mover::CopyEngine;
+  (ByEngine ? copyByEngine(E, Copy, E.SharedTiles.at(Copy.slot()))
+            : copyByThreads(E, Copy, E.SharedTiles.at(Copy.slot())));
+}
+
+void lowerFetch(Emitter &E, const FetchOp &Fetch, const SharedTile &Into) {
+  if (canCopyAsynchronously(Fetch)) {
+    copyByThreads(E, Fetch, Into);
+    E.CreateIntrinsic(Intrinsic::nvvm_cp_async_wait_all, {});
+    return;
+  }
+  // Through registers, a band of rows at a time, to leave the product its own.
+  constexpr unsigned ElementsInFlight = 8;
+  const unsigned Inner = Into.Type->inner(), Outer = 1 - Inner;
+  Shape Band(Into.Type->shape());
+  const unsigned Rows = Band[Outer];
+  Band[Outer] = std::clamp(bit_floor(ElementsInFlight * WarpSize * E.Warps / Band[Inner]), 8U,
+                           evenPart(Rows));
+  Point Step(2);
+  Step[Outer] = Band[Outer];
+  E.repeat(Rows / Band[Outer], {}, [&](Value *Index) {
+    Fragment Part(Layout::coalesced(Band, Inner, vectorRun(Fetch), E.Warps), Band);
+    loadGlobal(E, Fetch, Part,
+               {E.CreateMul(Index, E.getInt32(Step[0])), E.CreateMul(Index, E.getInt32(Step[1]))});
+    Value *Skipped = E.CreateMul(Index, E.getInt32(Into.Type->offset(Step)));
+    writeShared(E, {Into.Type, E.plus(Into.Offset, Skipped)}, Part);
+  });
+}
+
+void awaitStagedStores(Emitter &E, unsigned Count) {
+  // Only the elected lane has any, but the others lose nothing by asking.
+  E.CreateIntrinsic(Intrinsic::nvvm_cp_async_bulk_wait_group_read, {E.getInt32(Count)});
+}
+
+static void storeByEngine(Emitter &E, const StoreOp &Store, const SharedTile &From,
+                          ArrayRef<Value *> Start) {
+  E.CreateIntrinsic(Intrinsic::nvvm_fence_proxy_async_shared_cta, {});
+  E.syncWarp();
+  SmallVector<Value *> Arguments = {E.sharedAt(From.Offset), E.TensorMaps[&Store]};
+  Value *Acts = E.elect();
+  for (Value *Coordinate : boxCoordinates(E, Store, Start)) {
+    Arguments.push_back(Coordinate);
+    Acts = E.both(Acts, E.CreateIsNotNeg(Coordinate));
+  }
+  Arguments.append({E.getInt64(0), E.getFalse()});
+  E.when(Acts, [&] { E.CreateIntrinsic(tensorCopy("s2g", Store.rank()), Arguments); });
+  E.CreateIntrinsic(Intrinsic::nvvm_cp_async_bulk_commit_group, {});
+}
+
+void lowerStagedStore(Emitter &E, const StoreOp &Store) {
+  const Fragment &Whole = E.fragment(Store.value());
+  SharedType *Type = pieceOf(Store);
+  const ArrayRef<unsigned> Size = Type->shape();
+  const bool ByEngine = isStagedBy(Store, Mover::CopyEngine);
+  const unsigned Buffers = ByEngine ? 2 : 1;
+  Value *Own =
+      E.plus(E.CreateMul(E.Warp, E.getInt32(Buffers * StagingBytes)), SharedOffset.of(Store));
+
+  unsigned Turn = 0;
+  for (const Point &Corner : Whole.Points) {
+    if (Corner[0] % Size[0] != 0 || Corner[1] % Size[1] != 0)
+      continue;
+    Fragment Piece(Whole.Held.lanes(), Size);
+    for (auto [Register, Element] : zip(Piece.Points, Piece.Values))
+      Element = Whole.at({Corner[0] + Register[0], Corner[1] + Register[1]});
+    Value *Start[] = {E.plus(E.origin(Whole.Held.warps(), 0), Corner[0]),
+                      E.plus(E.origin(Whole.Held.warps(), 1), Corner[1])};
+    const SharedTile Buffer = {Type, E.plus(Own, Turn % Buffers * StagingBytes)};
+
+    // The first wait frees both buffers, so the second piece needs none.
+    if (ByEngine && Turn != 1)
+      awaitStagedStores(E, Turn == 0 ? 0 : 1);
+    if (!ByEngine || Turn != 1)
+      E.syncWarp();
+    writeShared(E, Buffer, Piece);
+    ++Turn;
+    if (ByEngine) {
+      storeByEngine(E, Store, Buffer, Start);
+      continue;
+    }
+    E.syncWarp();
+    Fragment Wide(Layout::coalesced(Size, Type->inner(), vectorRun(Store), 1), Size);
+    readShared(E, Buffer, Wide);
+    storeGlobal(E, Store, Wide, Start);
+  }
+}
+
+} // namespace tilec

@@ -1,0 +1,349 @@
+//===- Emitter.cpp - Writes one thread's code -----------------------------===//
+
+#include "Lower/Emitter.h"
+
+#include "llvm/ADT/SmallVectorExtras.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/IR/InlineAsm.h"
+#include "llvm/IR/IntrinsicsNVPTX.h"
+#include "llvm/IR/Module.h"
+#include "llvm/IR/PatternMatch.h"
+#include "llvm/Support/FormatVariadic.h"
+#include "llvm/Transforms/Utils/BasicBlockUtils.h"
+
+using namespace llvm;
+
+namespace tilec {
+
+using namespace PatternMatch;
+
+SmallVector<Value *> Fragment::run(Point First, unsigned Axis, unsigned Count) const {
+  SmallVector<Value *> Run;
+  for (; Run.size() < Count; ++First[Axis])
+    Run.push_back(at(First));
+  return Run;
+}
+
+void Fragment::setRun(Point First, unsigned Axis, ArrayRef<Value *> Run) {
+  for (Value *Element : Run) {
+    at(First) = Element;
+    ++First[Axis];
+  }
+}
+
+static GlobalVariable *sharedMemoryOf(Module &M) {
+  constexpr StringLiteral Name = "tile_shared_memory";
+  Type *Bytes = ArrayType::get(Type::getInt8Ty(M.getContext()), 0);
+  return M.getOrInsertGlobal(Name, Bytes, [&] {
+    auto *Memory = new GlobalVariable(M, Bytes, false, GlobalValue::ExternalLinkage, nullptr, Name,
+                                      nullptr, GlobalValue::NotThreadLocal, Emitter::SharedSpace);
+    Memory->setAlignment(Align(1024));
+    return Memory;
+  });
+}
+
+Emitter::Emitter(Function &Entry, unsigned Warps, bool UniformWarps)
+    : IRBuilder<>(&*Entry.getEntryBlock().getFirstNonPHIOrDbgOrAlloca()),
+      Machine(Target::of(Entry)), Warps(Warps), SharedMemory(sharedMemoryOf(*Entry.getParent())) {
+  Thread = CreateIntrinsic(Intrinsic::nvvm_read_ptx_sreg_tid_x, {});
+  Lane = CreateAnd(Thread, WarpSize - 1);
+  Warp = CreateLShr(Thread, LaneBits);
+  // The shuffle shows ptxas that all lanes agree, so that it can use uniform registers.
+  if (UniformWarps)
+    Warp = CreateIntrinsic(Intrinsic::nvvm_shfl_sync_idx_i32,
+                           {getInt32(-1), Warp, getInt32(0), getInt32(WarpSize - 1)});
+}
+
+const Fragment &Emitter::fragment(const Value *Tile) {
+  assert(Fragments.contains(Tile) && "a tile is used before it is lowered");
+  return Fragments.find(Tile)->second;
+}
+
+Value *Emitter::element(Value *Operand, ArrayRef<unsigned> Register) {
+  return isTile(Operand) ? fragment(Operand).at(Register) : Operand;
+}
+
+Value *Emitter::origin(const Layout &Held, unsigned Axis) {
+  Value *Sum = getInt32(0);
+  for (unsigned First = 0, End = 1; First < Held.Bits.size(); First = End++) {
+    const CoordinateBit Lowest = Held.Bits[First];
+    if (!Lowest.isOn(Axis))
+      continue;
+    // Neighbouring bits that stay neighbours move together.
+    while (End < Held.Bits.size() && End != LaneBits &&
+           Held.Bits[End] == CoordinateBit{Lowest.Axis, Lowest.Bit + End - First})
+      ++End;
+    Value *Field =
+        CreateLShr(First < LaneBits ? Lane : Warp, First < LaneBits ? First : First - LaneBits);
+    Sum =
+        plus(Sum, CreateShl(CreateAnd(Field, maskTrailingOnes<unsigned>(End - First)), Lowest.Bit));
+  }
+  return Sum;
+}
+
+Value *Emitter::isInside(const Layout &Held, ArrayRef<unsigned> Extents,
+                         ArrayRef<unsigned> Register) {
+  Value *Inside = getTrue();
+  for (const auto [Axis, At, Extent] : enumerate(Register, Extents))
+    if (At + Held.mask(Axis) >= Extent)
+      Inside = both(Inside, CreateICmpULT(origin(Held, Axis), getInt32(Extent - At)));
+  return Inside;
+}
+
+Value *Emitter::isFirstReplica(const Layout &Held) {
+  return Held.replicaMask() ? CreateIsNull(CreateAnd(Thread, Held.replicaMask())) : getTrue();
+}
+
+Value *Emitter::elect() {
+  if (!Machine.hasCopyEngine())
+    return CreateIsNull(Lane);
+  return CreateExtractValue(CreateIntrinsic(Intrinsic::nvvm_elect_sync, {getInt32(-1)}), 1);
+}
+
+Value *Emitter::both(Value *A, Value *B) {
+  return match(A, m_One()) ? B : match(B, m_One()) ? A : CreateAnd(A, B);
+}
+
+Value *Emitter::plus(Value *A, Value *B) {
+  return match(A, m_Zero()) ? B : match(B, m_Zero()) ? A : CreateAdd(A, B);
+}
+
+Value *Emitter::clamp(Value *X, Value *Low, Value *High) {
+  return CreateBinaryIntrinsic(Intrinsic::smin, CreateBinaryIntrinsic(Intrinsic::smax, X, Low),
+                               High);
+}
+
+/// The word that these elements were unpacked from, if they were and are still in order.
+static Value *wordBehind(ArrayRef<Value *> Elements) {
+  Value *Word = nullptr;
+  for (const auto [Index, Element] : enumerate(Elements)) {
+    Value *Source = nullptr;
+    if (!match(Element, m_ExtractElt(m_BitCast(m_Value(Source)), m_SpecificInt(Index))) ||
+        (Word && Source != Word))
+      return nullptr;
+    Word = Source;
+  }
+  return Word->getType()->isIntegerTy(8 * Elements.size() * bytesOf(Elements[0]->getType()))
+             ? Word
+             : nullptr;
+}
+
+SmallVector<Value *> Emitter::pack(ArrayRef<Value *> Elements) {
+  const unsigned Bytes = bytesOf(Elements.front()->getType());
+  SmallVector<Value *> Words;
+  if (Bytes > 4) {
+    for (Value *Element : Elements) {
+      Value *Parts = CreateBitCast(Element, FixedVectorType::get(getInt32Ty(), Bytes / 4));
+      for (const unsigned Part : seq(Bytes / 4))
+        Words.push_back(CreateExtractElement(Parts, Part));
+    }
+    return Words;
+  }
+  const unsigned PerWord = std::min<unsigned>(4 / Bytes, Elements.size());
+  for (; !Elements.empty(); Elements = Elements.drop_front(PerWord)) {
+    auto Widen = [&](Value *X) {
+      return X->getType()->isIntegerTy(1) ? CreateZExt(X, getInt8Ty()) : X;
+    };
+    Value *Word = PerWord == 1 ? Widen(Elements[0]) : wordBehind(Elements.take_front(PerWord));
+    if (!Word) {
+      Word = PoisonValue::get(FixedVectorType::get(
+          Elements[0]->getType()->isIntegerTy(1) ? getInt8Ty() : Elements[0]->getType(), PerWord));
+      for (const unsigned Index : seq(PerWord))
+        Word = CreateInsertElement(Word, Widen(Elements[Index]), Index);
+    }
+    Words.push_back(CreateBitCast(Word, getIntNTy(8 * Bytes * PerWord)));
+  }
+  return Words;
+}
+
+SmallVector<Value *> Emitter::unpack(ArrayRef<Value *> Words, Type *Element) {
+  const unsigned Bytes = bytesOf(Element);
+  SmallVector<Value *> Elements;
+  if (Bytes > 4) {
+    for (; !Words.empty(); Words = Words.drop_front(Bytes / 4)) {
+      Value *Parts = PoisonValue::get(FixedVectorType::get(getInt32Ty(), Bytes / 4));
+      for (const unsigned Part : seq(Bytes / 4))
+        Parts = CreateInsertElement(Parts, Words[Part], Part);
+      Elements.push_back(CreateBitCast(Parts, Element));
+    }
+    return Elements;
+  }
+  Type *Stored = Element->isIntegerTy(1) ? getInt8Ty() : Element;
+  for (Value *Word : Words) {
+    const unsigned PerWord = bytesOf(Word->getType()) / Bytes;
+    Value *Parts =
+        CreateBitCast(Word, PerWord == 1 ? Stored : FixedVectorType::get(Stored, PerWord));
+    for (const unsigned Index : seq(PerWord))
+      Elements.push_back(
+          CreateTrunc(PerWord == 1 ? Parts : CreateExtractElement(Parts, Index), Element));
+  }
+  return Elements;
+}
+
+Value *Emitter::sharedAt(Value *Offset, unsigned Plus) {
+  Value *Pointer = CreateInBoundsPtrAdd(SharedMemory, CreateZExt(Offset, getInt64Ty()));
+  return Plus ? CreateInBoundsPtrAdd(Pointer, getInt64(Plus)) : Pointer;
+}
+
+/// The state space and the type of an `ld` or `st` of these words.
+static std::string accessSuffix(const Value *Pointer, ArrayRef<Value *> Words) {
+  const bool IsShared = Pointer->getType()->getPointerAddressSpace() == Emitter::SharedSpace;
+  return formatv("{0}{1}.b{2}", IsShared ? "shared" : "global",
+                 Words.size() > 1 ? ".v" + utostr(Words.size()) : "",
+                 Words[0]->getType()->getIntegerBitWidth());
+}
+
+static Type *typeOfWords(ArrayRef<Value *> Words) {
+  return Words.size() == 1 ? Words[0]->getType()
+                           : FixedVectorType::get(Words[0]->getType(), Words.size());
+}
+
+/// LLVM has no predicated accesses, and a branch round each would keep them from overlapping.
+SmallVector<Value *> Emitter::loadIf(Value *Condition, Value *Pointer, unsigned Count,
+                                     Value *Otherwise) {
+  SmallVector<Value *> Words = pack(SmallVector<Value *>(Count, Otherwise));
+  for (size_t First = 0; First < Words.size(); First += VectorBytes / 4) {
+    const MutableArrayRef Part =
+        MutableArrayRef(Words).drop_front(First).take_front(VectorBytes / 4);
+    Value *From = CreateConstGEP1_32(getInt32Ty(), Pointer, First);
+    if (!match(Condition, m_One())) {
+      ptx(formatv("@${0} ld.{1} {2}, [${3}];", Part.size(), accessSuffix(From, Part),
+                  operandList(0, Part.size()), Part.size() + 1),
+          Part, {Condition, From});
+      continue;
+    }
+    Value *Loaded = CreateAlignedLoad(typeOfWords(Part), From, Align(bytesOf(typeOfWords(Part))));
+    for (const auto [Index, Word] : enumerate(Part))
+      Word = Part.size() == 1 ? Loaded : CreateExtractElement(Loaded, Index);
+  }
+  return unpack(Words, Otherwise->getType());
+}
+
+void Emitter::storeIf(Value *Condition, Value *Pointer, ArrayRef<Value *> Elements) {
+  const SmallVector<Value *> Words = pack(Elements);
+  for (size_t First = 0; First < Words.size(); First += VectorBytes / 4) {
+    const ArrayRef Part = ArrayRef(Words).drop_front(First).take_front(VectorBytes / 4);
+    Value *To = CreateConstGEP1_32(getInt32Ty(), Pointer, First);
+    if (!match(Condition, m_One())) {
+      SmallVector<Value *> Inputs = {Condition, To};
+      append_range(Inputs, Part);
+      ptx(formatv("@$0 st.{0} [$1], {1};", accessSuffix(To, Part), operandList(2, Part.size())), {},
+          Inputs);
+      continue;
+    }
+    Value *Stored = Part.size() == 1 ? Part[0] : PoisonValue::get(typeOfWords(Part));
+    if (Part.size() > 1)
+      for (const auto [Index, Word] : enumerate(Part))
+        Stored = CreateInsertElement(Stored, Word, Index);
+    CreateAlignedStore(Stored, To, Align(bytesOf(Stored->getType())));
+  }
+}
+
+void Emitter::when(Value *Condition, function_ref<void()> Body) {
+  valueWhen(Condition, [&] { return Body(), nullptr; });
+}
+
+Value *Emitter::valueWhen(Value *Condition, function_ref<Value *()> Body) {
+  if (match(Condition, m_One()))
+    return Body();
+  const DebugLoc Place = getCurrentDebugLocation();
+  BasicBlock *Skipping = GetInsertBlock();
+  Instruction *Rest = &*GetInsertPoint();
+  SetInsertPoint(SplitBlockAndInsertIfThen(Condition, Rest, /*Unreachable=*/false));
+  SetCurrentDebugLocation(Place);
+  Value *Result = Body();
+  BasicBlock *Taking = GetInsertBlock();
+  SetInsertPoint(Rest);
+  SetCurrentDebugLocation(Place);
+  if (!Result)
+    return nullptr;
+  PHINode *Merged = CreatePHI(Result->getType(), 2);
+  Merged->addIncoming(Result, Taking);
+  Merged->addIncoming(Constant::getNullValue(Result->getType()), Skipping);
+  return Merged;
+}
+
+void keepRolled(Instruction &Latch) {
+  LLVMContext &Context = Latch.getContext();
+  MDNode *Loop = MDNode::getDistinct(
+      Context, {nullptr, MDNode::get(Context, MDString::get(Context, "llvm.loop.unroll.disable"))});
+  Loop->replaceOperandWith(0, Loop);
+  Latch.setMetadata(LLVMContext::MD_loop, Loop);
+}
+
+void Emitter::repeat(unsigned Count, MutableArrayRef<Value *> Carried,
+                     function_ref<void(Value *)> Body) {
+  const DebugLoc Place = getCurrentDebugLocation();
+  BasicBlock *Before = GetInsertBlock();
+  Instruction *Rest = &*GetInsertPoint();
+  const auto [Inside, Index] =
+      SplitBlockAndInsertSimpleForLoop(getInt32(Count), Rest->getIterator());
+  SetInsertPoint(Inside);
+  SetCurrentDebugLocation(Place);
+  SmallVector<PHINode *> Phis;
+  for (Value *&Each : Carried) {
+    Phis.push_back(CreatePHI(Each->getType(), 2));
+    Phis.back()->addIncoming(std::exchange(Each, Phis.back()), Before);
+  }
+  Body(Index);
+  for (const auto [Phi, Each] : zip(Phis, Carried))
+    Phi->addIncoming(Each, GetInsertBlock());
+  keepRolled(*GetInsertBlock()->getTerminator());
+  SetInsertPoint(Rest);
+  SetCurrentDebugLocation(Place);
+}
+
+void Emitter::syncWarp() { CreateIntrinsic(Intrinsic::nvvm_bar_warp_sync, {getInt32(-1)}); }
+
+Value *Emitter::apply(Function *Scalar, ArrayRef<Value *> Arguments) {
+  return Applied.emplace_back(CreateCall(Scalar, Arguments));
+}
+
+std::string Emitter::operandList(unsigned First, unsigned Count) {
+  return "{" +
+         join(map_range(seq(First, First + Count), [](unsigned I) { return "$" + utostr(I); }),
+              ", ") +
+         "}";
+}
+
+static char constraintFor(const Type *T) {
+  if (T->isFloatingPointTy())
+    return T->isFloatTy() ? 'f' : 'd';
+  return T->isIntegerTy(1) ? 'b' : T->isIntegerTy(16) ? 'h' : T->isIntegerTy(32) ? 'r' : 'l';
+}
+
+void Emitter::ptx(const Twine &Text, MutableArrayRef<Value *> Updated, ArrayRef<Value *> Inputs) {
+  // PTX has no registers of 8 bits, and shared addresses need only 32.
+  auto InRegister = [&](Value *V) {
+    if (V->getType() == getPtrTy(SharedSpace))
+      return CreatePtrToInt(V, getInt32Ty());
+    return V->getType()->isIntegerTy(8) ? CreateZExt(V, getInt16Ty()) : V;
+  };
+  SmallVector<Value *> Arguments = map_to_vector(concat<Value *const>(Inputs, Updated), InRegister);
+  const auto Types = map_to_vector(Arguments, [](const Value *V) { return V->getType(); });
+  const ArrayRef<Type *> Results = ArrayRef(Types).take_back(Updated.size());
+
+  std::string Constraints;
+  raw_string_ostream OS(Constraints);
+  for (const Type *Result : Results)
+    OS << '=' << constraintFor(Result) << ',';
+  for (const Type *Input : ArrayRef(Types).take_front(Inputs.size()))
+    OS << constraintFor(Input) << ',';
+  for (const size_t Tied : seq(Updated.size()))
+    OS << Tied << ',';
+  OS << "~{memory}";
+
+  Type *Result = Results.empty()       ? getVoidTy()
+                 : Results.size() == 1 ? Results[0]
+                                       : StructType::get(getContext(), Results);
+  CallInst *Call = CreateCall(InlineAsm::get(FunctionType::get(Result, Types, false), Text.str(),
+                                             Constraints, /*hasSideEffects=*/true),
+                              Arguments);
+  Call->setDoesNotThrow();
+  Call->setConvergent();
+  for (const auto [Index, Register] : enumerate(Updated))
+    Register = CreateTrunc(Updated.size() == 1 ? Call : CreateExtractValue(Call, Index),
+                           Register->getType());
+}
+
+} // namespace tilec

@@ -1,0 +1,15 @@
+//===- Lower.h - The lower stage --------------------------------*- C++ -*-===//
+
+#ifndef CLANG_TILE_LOWER_LOWER_H
+#define CLANG_TILE_LOWER_LOWER_H
+
+#include "llvm/IR/Module.h"
+
+namespace tilec {
+
+/// Turns each variant into an entry point of per-thread code, and gives its kernel a launch record.
+void lowerVariants(llvm::Module &M);
+
+} // namespace tilec
+
+#endif // CLANG_TILE_LOWER_LOWER_H

@@ -1,0 +1,116 @@
+//===- Operations.h - Per-thread code for each kind of operation -*- C++ -*-===//
+
+#ifndef CLANG_TILE_LOWER_OPERATIONS_H
+#define CLANG_TILE_LOWER_OPERATIONS_H
+
+#include "Lower/Emitter.h"
+#include "Record/LaunchRecord.h"
+
+namespace tilec {
+
+//===----------------------------------------------------------------------===//
+// Compute.cpp
+//===----------------------------------------------------------------------===//
+
+/// Operations that give a tile from tiles in registers, or pick elements out of shared memory.
+Fragment lowerComputation(Emitter &E, TileOp &Op);
+llvm::Value *lowerScalarTake(Emitter &E, const TakeOp &Take);
+
+//===----------------------------------------------------------------------===//
+// Global.cpp
+//===----------------------------------------------------------------------===//
+
+/// The part of a global access that one fragment covers.
+class GlobalAccess {
+public:
+  /// `Shift` moves the fragment within the access's tile: an i32 for each axis, or nothing.
+  GlobalAccess(Emitter &E, const AccessOp &Access, const Fragment &Part,
+               llvm::ArrayRef<llvm::Value *> Shift = {});
+
+  /// Elements move in runs of this length, along this axis of the tile.
+  unsigned Run = 1, Inner = 0;
+
+  /// Calls back for the first register of each run, with its address and whether it is touched.
+  void forEachRun(
+      llvm::function_ref<void(const Point &, llvm::Value *Pointer, llvm::Value *Touched)> Visit);
+
+private:
+  bool isUniformInRuns(llvm::Value *Operand) const;
+  std::pair<llvm::Value *, llvm::Value *> locate(unsigned Axis, const Point &Register);
+
+  Emitter &E;
+  const AccessOp &Access;
+  const Fragment &Part;
+  llvm::SmallVector<AccessAxis, 4> Axes;
+  /// What `locate` has worked out, by axis and by the register's coordinate or index.
+  llvm::DenseMap<std::tuple<unsigned, unsigned, llvm::Value *>,
+                 std::pair<llvm::Value *, llvm::Value *>>
+      Located;
+};
+
+void loadGlobal(Emitter &E, const AccessOp &Load, Fragment &Into,
+                llvm::ArrayRef<llvm::Value *> Shift = {});
+void storeGlobal(Emitter &E, const StoreOp &Store, const Fragment &From,
+                 llvm::ArrayRef<llvm::Value *> Shift = {});
+Fragment lowerAtomic(Emitter &E, const AtomicOp &Atomic);
+/// A scalar as a tile of no axes, of which every thread is a replica.
+Fragment scalarFragment(Emitter &E, llvm::Value *Scalar);
+
+//===----------------------------------------------------------------------===//
+// Shared.cpp
+//===----------------------------------------------------------------------===//
+
+/// The addresses in a shared tile of a thread's registers.
+class SharedAddresses {
+public:
+  SharedAddresses(Emitter &E, const SharedTile &Tile, const Layout &Held);
+  llvm::Value *of(llvm::ArrayRef<unsigned> Register) const;
+
+private:
+  Emitter &E;
+  SharedTile Tile;
+  llvm::Value *Own;
+};
+
+/// A fragment may be a part of the tile that starts at `Start`, a multiple of the layout's span.
+void readShared(Emitter &E, const SharedTile &Tile, Fragment &Into,
+                llvm::ArrayRef<unsigned> Start = {});
+void writeShared(Emitter &E, const SharedTile &Tile, const Fragment &From);
+
+//===----------------------------------------------------------------------===//
+// Copies.cpp
+//===----------------------------------------------------------------------===//
+
+/// The tensor map that an access needs, if the copy engine makes it.
+std::optional<TensorMap> tensorMapOf(const AccessOp &Access);
+
+void lowerFetch(Emitter &E, const FetchOp &Fetch, const SharedTile &Into);
+void lowerCopy(Emitter &E, const CopyOp &Copy);
+void lowerStagedStore(Emitter &E, const StoreOp &Store);
+/// Waits until the copy engine has read all but the latest `Count` of this warp's staged stores.
+void awaitStagedStores(Emitter &E, unsigned Count);
+
+//===----------------------------------------------------------------------===//
+// Rings.cpp
+//===----------------------------------------------------------------------===//
+
+void initializeRings(Emitter &E, llvm::ArrayRef<RingOp *> Rings);
+SharedTile lowerSlot(Emitter &E, const SlotOp &Slot);
+/// The barrier on which the copies into a stage complete.
+llvm::Value *fullBarrier(Emitter &E, const RingUser &Stage);
+/// Rings, roles, barriers and fences. Returns the scalar result, if there is one.
+llvm::Value *lowerSynchronization(Emitter &E, TileOp &Op);
+/// The threads of a block, helpers included.
+unsigned blockThreads(llvm::Function &Variant);
+
+//===----------------------------------------------------------------------===//
+// Grid.cpp
+//===----------------------------------------------------------------------===//
+
+/// `bid`, `num_blocks`, `has_piece` and `piece_index`, given the `GridParameter`. With `Grouped`,
+/// pieces that run at the same time form a compact patch, so that their factors meet in the cache.
+llvm::Value *lowerGridQuery(Emitter &E, const TileOp &Op, llvm::Value *Grid, bool Grouped);
+
+} // namespace tilec
+
+#endif // CLANG_TILE_LOWER_OPERATIONS_H

@@ -1,0 +1,174 @@
+//===- Placement.cpp - Give each buffer its place in shared memory --------===//
+
+#include "IR/Diagnostics.h"
+#include "IR/Kernel.h"
+#include "Layout/Variants.h"
+#include "Memory/LiveRange.h"
+#include "Memory/Memory.h"
+#include "Target/Target.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FormatVariadic.h"
+
+#include <map>
+
+using namespace llvm;
+
+namespace tilec {
+
+static constexpr StringLiteral BytesAttribute = "tile-shared-bytes";
+/// The period of the widest swizzle.
+static constexpr unsigned WidestAlignment = 1024;
+/// A stage has a barrier that says "full", and one that says "free".
+static constexpr unsigned BarrierBytesPerStage = 16;
+/// What the driver keeps of a multiprocessor's shared memory for each block.
+static constexpr unsigned ReservedBytes = 1024;
+
+unsigned sharedBytes(const Function &Variant) {
+  return Variant.getFnAttributeAsParsedInteger(BytesAttribute);
+}
+
+unsigned bufferBytes(const Instruction &Op) {
+  if (isa<ShareOp, FetchOp>(Op))
+    return sharedType(&Op)->bytes();
+  if (const auto *Ring = dyn_cast<RingOp>(&Op))
+    return Ring->stageBytes() * RingStages.of(*Ring);
+  const unsigned PerWarp = isStagedBy(Op, Mover::CopyEngine) ? 2 * StagingBytes
+                           : isStagedBy(Op, Mover::Threads)  ? StagingBytes
+                                                             : 0;
+  return PerWarp ? PerWarp * Hints::of(*Op.getFunction()).Warps : 0;
+}
+
+namespace {
+struct Buffer {
+  CallInst *Owner;
+  /// None for what the copy engine uses behind the workers' backs, which keeps its place.
+  std::optional<LiveRange> Range;
+  unsigned Begin = 0, End = 0;
+
+  explicit Buffer(CallInst &Op) : Owner(&Op) {
+    const auto *Ring = dyn_cast<RingOp>(&Op);
+    if (isStagedBy(Op, Mover::CopyEngine) || (Ring && Ring->mover() == Mover::CopyEngine))
+      return;
+    SmallVector<Instruction *> Uses;
+    for (User *Direct : Op.users()) {
+      Uses.push_back(cast<Instruction>(Direct));
+      if (isa<SlotOp>(Direct))
+        append_range(Uses, map_range(Direct->users(), CastTo<Instruction>));
+    }
+    Range.emplace(Op, Uses);
+  }
+
+  bool clashesWith(const Buffer &Other) const {
+    // Each warp waits for its own earlier stores, so these can take turns in one buffer.
+    if (isStagedBy(*Owner, Mover::CopyEngine) && isStagedBy(*Other.Owner, Mover::CopyEngine))
+      return false;
+    return !Range || !Other.Range || Range->overlaps(*Other.Range);
+  }
+};
+} // namespace
+
+/// Puts each buffer, largest first, at the lowest offset that is free while it lives. Returns the
+/// bytes that they take.
+static unsigned place(Function &Variant) {
+  std::multimap<unsigned, CallInst *, std::greater<>> LargestFirst;
+  for (CallInst *Op : collect<CallInst>(Variant))
+    if (const unsigned Bytes = bufferBytes(*Op))
+      LargestFirst.emplace(Bytes, Op);
+  SmallVector<Buffer, 0> Buffers;
+  for (CallInst *Op : make_second_range(LargestFirst))
+    Buffers.emplace_back(*Op);
+
+  unsigned Total = 0;
+  for (const auto [Index, Next] : enumerate(Buffers)) {
+    const unsigned Bytes = bufferBytes(*Next.Owner),
+                   Alignment =
+                       isShared(Next.Owner) ? sharedType(Next.Owner)->alignment() : WidestAlignment;
+    auto Clashing = to_vector(make_pointer_range(
+        make_filter_range(ArrayRef(Buffers).take_front(Index),
+                          [&](const Buffer &Placed) { return Placed.clashesWith(Next); })));
+    sort(Clashing, [](const Buffer *A, const Buffer *B) { return A->Begin < B->Begin; });
+    for (const Buffer *Placed : Clashing)
+      if (Next.Begin + Bytes > Placed->Begin)
+        Next.Begin = std::max<unsigned>(Next.Begin, alignTo(Placed->End, Alignment));
+    Next.End = Next.Begin + Bytes;
+    SharedOffset.set(*Next.Owner, Next.Begin);
+    Total = std::max(Total, Next.End);
+  }
+  for (RingOp *Ring : collect<RingOp>(Variant))
+    if (Ring->mover() == Mover::CopyEngine) {
+      RingBarriers.set(*Ring, Total = alignTo(Total, BarrierBytesPerStage));
+      Total += BarrierBytesPerStage * RingStages.of(*Ring);
+    }
+  return Total;
+}
+
+/// Tries ever shallower rings, down to `Least` stages, until the buffers fit.
+static bool fit(Function &Variant, unsigned Budget, unsigned Most, unsigned Least) {
+  const bool Hinted = Hints::of(Variant).Stages != 0;
+  for (unsigned Stages = Most; Stages >= Least; --Stages) {
+    for (RingOp *Ring : collect<RingOp>(Variant))
+      RingStages.set(*Ring, std::clamp(Stages, Ring->leastStages(),
+                                       Hinted && Ring->mostStages() > 1
+                                           ? std::max(Most, Ring->leastStages())
+                                           : Ring->mostStages()));
+    const unsigned Bytes = place(Variant);
+    Variant.addFnAttr(BytesAttribute, utostr(Bytes));
+    if (Bytes <= Budget)
+      return true;
+  }
+  return false;
+}
+
+static void reportOverflow(Function &Variant, unsigned Budget) {
+  const auto Owners = to_vector(make_filter_range(
+      collect<CallInst>(Variant), [](const CallInst *Op) { return bufferBytes(*Op); }));
+  const std::string Message =
+      formatv("the kernel needs {0} bytes of shared memory, and a block on {1} can have {2}",
+              sharedBytes(Variant), Target::of(Variant).Name, Budget);
+  if (Hints::of(Variant).Stages && any_of(Owners, IsaPred<RingOp>))
+    error(*Owners.front(), Message + "; ask for fewer stages");
+  else if (!refuseVariant(*Owners.front(), Message + "; use smaller tiles"))
+    return;
+  for (const CallInst *Op : Owners)
+    note(*Op, isShared(Op)
+                  ? formatv("a tile of {0:$[ x ]} takes {1} bytes", iterator_range(shapeOf(Op)),
+                            bufferBytes(*Op))
+                        .str()
+                  : formatv("the buffers for this access take {0} bytes", bufferBytes(*Op)).str());
+}
+
+bool placeBuffers(Function &Variant) {
+  const Hints Wanted = Hints::of(Variant);
+  const unsigned Blocks = std::max(1U, Wanted.Occupancy);
+  const unsigned Budget =
+      (Target::of(Variant).sharedBytes() + ReservedBytes) / Blocks - ReservedBytes;
+  unsigned Most = 1;
+  for (const RingOp *Ring : collect<RingOp>(Variant))
+    Most = std::max(Most, Wanted.Stages ? Wanted.Stages : Ring->mostStages());
+
+  // A second stage is worth more than a staged store, and a third is not.
+  if (!fit(Variant, Budget, Most, Wanted.Stages ? Most : std::min(Most, 2U))) {
+    for (StoreOp *Store : collect<StoreOp>(Variant))
+      StagedBy.clear(*Store);
+    if (!fit(Variant, Budget, Most, Wanted.Stages ? Most : 1)) {
+      reportOverflow(Variant, Budget);
+      return false;
+    }
+  }
+  for (const RingOp *Ring : collect<RingOp>(Variant))
+    remark(*Ring,
+           formatv("{0} fills {1} stages of {2} bytes; the kernel has {3} bytes of shared memory",
+                   Ring->mover() == Mover::CopyEngine ? "TMA" : "cp.async", RingStages.of(*Ring),
+                   Ring->stageBytes(), sharedBytes(Variant)));
+  return true;
+}
+
+bool planMemory(Function &Variant) {
+  if (!placeBuffers(Variant))
+    return false;
+  insertBarriers(Variant);
+  return true;
+}
+
+} // namespace tilec

@@ -1,0 +1,9 @@
+tile_add_stage(TileSchedule
+  Epilogue.cpp
+  Overlap.cpp
+  Prefetch.cpp
+  Producer.cpp
+  Schedule.cpp
+  Slice.cpp
+  Stage.cpp
+)

@@ -1,0 +1,93 @@
+//===- Epilogue.cpp - The loads and stores around a loop of products ------===//
+
+#include "Memory/Memory.h"
+#include "Schedule/Schedule.h"
+#include "Schedule/Slice.h"
+#include "Target/Target.h"
+
+#include "llvm/IR/Dominators.h"
+
+using namespace llvm;
+
+namespace tilec {
+
+/// A load of more registers than this would take them from the sums.
+static constexpr unsigned MostHoistedRegisters = 4;
+
+/// Lists what must move, operands first, for a value to be ready at `Point`.
+static bool planHoist(Value *V, Instruction &Point, const DominatorTree &Dominators,
+                      SmallSetVector<Instruction *, 8> &Moves) {
+  auto *I = dyn_cast<Instruction>(V);
+  if (!I || Dominators.dominates(I, &Point) || Moves.contains(I))
+    return true;
+  const bool Movable = isa<TileOp>(I) ? !I->mayReadOrWriteMemory() && !isTile(I)
+                                      : isSafeToSpeculativelyExecute(I) && !I->mayReadFromMemory();
+  if (!Movable || !all_of(I->operands(), [&](Value *Operand) {
+        return planHoist(Operand, Point, Dominators, Moves);
+      }))
+    return false;
+  return Moves.insert(I);
+}
+
+void hoistSmallLoads(Function &Variant, const Aliasing &Aliases) {
+  const DominatorTree Dominators(Variant);
+  const LoopInfo Loops(Dominators);
+  for (const MmaOp *Product : collect<MmaOp>(Variant)) {
+    const Loop *L = Loops.getLoopFor(Product->getParent());
+    BasicBlock *Exit = L ? L->getUniqueExitBlock() : nullptr;
+    if (!Exit || !L->getLoopPreheader())
+      continue;
+    Instruction &Point = *L->getLoopPreheader()->getTerminator();
+    for (Instruction &I : make_early_inc_range(*Exit)) {
+      auto *Load = dyn_cast<LoadOp>(&I);
+      SmallSetVector<Instruction *, 8> Moves;
+      if (!Load || !Load->tile() || !Aliases.isConstant(*Load) ||
+          Layout::of(Load).registerCount(shapeOf(Load)) > MostHoistedRegisters ||
+          !all_of(Load->data_ops(),
+                  [&](Value *Operand) { return planHoist(Operand, Point, Dominators, Moves); }))
+        continue;
+      Moves.insert(Load);
+      for (Instruction *Moved : Moves)
+        Moved->moveBefore(Point.getIterator());
+    }
+  }
+}
+
+/// The copy engine finishes a store in its own time. So nothing that may follow the store can be
+/// allowed to depend on it, nor may it follow an ordinary write that it could overtake.
+static bool canStoreAsynchronously(StoreOp &Store, const SharedType &Piece,
+                                   const ProgramOrder &Order) {
+  if (!fitsTensorMap(Store))
+    return false;
+  // It refuses a box that starts below zero, so each must lie wholly on one side of zero.
+  for (const AccessAxis &Axis : Store.axes())
+    if (Axis.TileAxis >= 0 && knownDivisor(Axis.Offset) % Piece.shape()[Axis.TileAxis] != 0)
+      return false;
+  return none_of(collect<AccessOp>(*Store.getFunction()), [&](const AccessOp *Other) {
+    return releases(*Other) || Order.mayMeet(Store, *Other) ||
+           (Other->writes() && Order.mayMeet(*Other, Store));
+  });
+}
+
+void stageStores(Function &Variant, const Aliasing &Aliases) {
+  const ProgramOrder Order(Variant, Aliases);
+  for (StoreOp *Store : collect<StoreOp>(Variant)) {
+    if (!Store->tile())
+      continue;
+    const Layout Held = Layout::of(Store->value());
+    const SharedType *Piece = stagingPiece(*Store, Held);
+    if (!Piece)
+      continue;
+    const unsigned Run = vectorRun(*Store);
+    const bool IsWide =
+        Held.run(Piece->inner()) >= Run && Held.contiguous(Piece->inner(), Run) > Run;
+    if (IsWide)
+      continue;
+    if (Target::of(Variant).hasCopyEngine() && canStoreAsynchronously(*Store, *Piece, Order))
+      StagedBy.set(*Store, static_cast<unsigned>(Mover::CopyEngine));
+    else if (Held.contiguous(Piece->inner(), Run) < 2 * Run)
+      StagedBy.set(*Store, static_cast<unsigned>(Mover::Threads));
+  }
+}
+
+} // namespace tilec

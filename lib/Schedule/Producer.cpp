@@ -1,0 +1,151 @@
+//===- Producer.cpp - A warp that fetches for the others ------------------===//
+//
+// The kernel's body is copied. In the copy each fetch becomes "wait for a free stage, start the
+// copy", and everything that this does not depend on is deleted: that is the producer. In the
+// original each becomes "wait for a full stage", and the stage is released where its tiles die.
+//
+// Both sides follow the same branches, so their cursors stay in step through any control flow, and
+// the producer runs ahead across the pieces of a partition as readily as along one product.
+//
+//===----------------------------------------------------------------------===//
+
+#include "IR/Diagnostics.h"
+#include "Memory/LiveRange.h"
+#include "Schedule/Schedule.h"
+#include "Schedule/Slice.h"
+#include "Schedule/Stage.h"
+#include "Target/Target.h"
+
+#include "llvm/ADT/MapVector.h"
+#include "llvm/ADT/SmallVectorExtras.h"
+#include "llvm/IR/Dominators.h"
+#include "llvm/Transforms/Utils/BasicBlockUtils.h"
+#include "llvm/Transforms/Utils/Cloning.h"
+
+using namespace llvm;
+
+namespace tilec {
+
+/// More hide no more latency.
+static constexpr unsigned MostStages = 8;
+
+static bool canProduce(FetchOp &Fetch, const Aliasing &Aliases, PostDominatorTree &PostDominators) {
+  if (!canCopyAsynchronously(Fetch) || !fitsTensorMap(Fetch) || !Aliases.isConstant(Fetch))
+    return false;
+  return all_of(sliceOf(&Fetch, PostDominators),
+                [&](const Instruction *I) { return I == &Fetch || isTimeless(*I, Aliases); });
+}
+
+/// Where a fetch must have arrived: at its first user, or else at the end of its block.
+static Instruction *deadline(FetchOp &Fetch) {
+  Instruction *At = &Fetch;
+  while (!At->isTerminator() && !is_contained(At->operands(), &Fetch))
+    At = At->getNextNode();
+  return At;
+}
+
+/// Copies these blocks, and returns the copies.
+static SmallVector<BasicBlock *> cloneBlocks(ArrayRef<BasicBlock *> Blocks,
+                                             ValueToValueMapTy &Map) {
+  SmallVector<BasicBlock *> Copies;
+  for (BasicBlock *Block : Blocks)
+    Map[Block] = Copies.emplace_back(CloneBasicBlock(Block, Map, ".producer", Block->getParent()));
+  remapInstructionsInBlocks(Copies, Map);
+  return Copies;
+}
+
+/// Ends the entry block with the choice between the two bodies.
+static void branchByRole(BasicBlock &Entry, BasicBlock *Work, BasicBlock *Produce) {
+  LLVMContext &Context = Entry.getContext();
+  auto *Helpers = BasicBlock::Create(Context, "helpers", Entry.getParent(), Produce);
+  auto *Idle = BasicBlock::Create(Context, "idle", Entry.getParent());
+  IRBuilder<> B(Entry.getTerminator());
+  B.CreateCondBr(IsWorkerOp::create(B, B.getInt1Ty(), {}), Work, Helpers);
+  Entry.back().eraseFromParent();
+  B.SetInsertPoint(Work->begin());
+  TradeRegistersOp::create(B, B.getVoidTy(), {B.getInt32(1)});
+  B.SetInsertPoint(Helpers);
+  TradeRegistersOp::create(B, B.getVoidTy(), {B.getInt32(0)});
+  B.CreateCondBr(IsHelperOp::create(B, B.getInt1Ty(), {B.getInt32(0)}), Produce, Idle);
+  B.SetInsertPoint(Idle);
+  B.CreateRetVoid();
+}
+
+static void consume(RingStage &Stage, Instruction &Deadline, AllocaInst *Variable) {
+  IRBuilder<> B(&Deadline);
+  Value *Cursor = Variables::takeCursor(B, Stage.ring(), Variable);
+  AwaitOp *Arrival = AwaitOp::create(B, B.getVoidTy(), {Stage.ring(), Cursor});
+  SmallVector<Instruction *> Readers;
+  for (Instruction *Slot : Stage.replaceBySlots(B, Cursor))
+    append_range(Readers, map_range(Slot->users(), CastTo<Instruction>));
+  const bool ThreadsRead = any_of(Readers, [](const Instruction *Reader) {
+    return !isa<MmaOp>(Reader) || !engineOf(cast<MmaOp>(*Reader)).isAsynchronous();
+  });
+  for (Instruction *End : LiveRange(*Arrival, Readers).findEnds()) {
+    B.SetInsertPoint(End->getParent(), End->getIterator());
+    B.SetCurrentDebugLocation(Arrival->getDebugLoc());
+    if (ThreadsRead)
+      ProxyFenceOp::create(B, B.getVoidTy(), {});
+    ReleaseOp::create(B, B.getVoidTy(), {Stage.ring(), Cursor});
+  }
+}
+
+void splitProducer(Function &Variant, const Aliasing &Aliases) {
+  if (!Target::of(Variant).hasCopyEngine())
+    return;
+  const DominatorTree Dominators(Variant);
+  const LoopInfo Loops(Dominators);
+  PostDominatorTree PostDominators(Variant);
+
+  // Fetches that are due together share a stage, and so its barriers.
+  MapVector<Instruction *, RingStage> Stages;
+  SmallVector<const Loop *> Fetching;
+  for (FetchOp *Fetch : collect<FetchOp>(Variant))
+    if (canProduce(*Fetch, Aliases, PostDominators)) {
+      Stages[deadline(*Fetch)].add(*Fetch);
+      if (const Loop *Around = Loops.getLoopFor(Fetch->getParent()))
+        Fetching.push_back(Around);
+    }
+  if (Fetching.empty())
+    return;
+
+  // Only the innermost fetches repeat often enough to deserve more than one stage.
+  const auto IsInnermost = map_to_vector(Stages.keys(), [&](const Instruction *Deadline) {
+    const Loop *Around = Loops.getLoopFor(Deadline->getParent());
+    return Around &&
+           none_of(Fetching, [&](const Loop *L) { return L != Around && Around->contains(L); });
+  });
+
+  BasicBlock &Entry = Variant.getEntryBlock();
+  BasicBlock *Work = SplitBlock(&Entry, Entry.getFirstNonPHIOrDbgOrAlloca());
+  Work->setName("workers");
+  ValueToValueMapTy Map;
+  const SmallVector<BasicBlock *> Producer =
+      cloneBlocks(to_vector(make_pointer_range(drop_begin(Variant))), Map);
+  branchByRole(Entry, Work, Producer.front());
+
+  Variables Cursors(Variant);
+  SmallVector<Instruction *> Duties;
+  for (auto [Due, Deep] : zip(Stages, IsInnermost)) {
+    RingStage &Stage = Due.second;
+    IRBuilder<> Top(Entry.getTerminator()->getPrevNode());
+    RingOp *Ring = Stage.createRing(Top, Mover::CopyEngine, 1, Deep ? MostStages : 1);
+    // Each role runs its own copy of the variable's code, so they can share it.
+    AllocaInst *Variable = Cursors.declare(Top, Top.getInt32(0));
+
+    IRBuilder<> B(cast<Instruction>(Map[Stage.fetches().back()]));
+    Value *Cursor = Variables::takeCursor(B, Ring, Variable);
+    Duties.push_back(ReserveOp::create(B, B.getVoidTy(), {Ring, Cursor}));
+    append_range(Duties, Stage.createCopies(B, Cursor, [&](Value *V) -> Value * {
+      return Map.count(V) ? &*Map[V] : V;
+    }));
+    consume(Stage, *Due.first, Variable);
+  }
+  Cursors.promote();
+
+  PostDominators.recalculate(Variant);
+  keepOnly(sliceOf(Duties, PostDominators), Producer, PostDominators);
+  EliminateUnreachableBlocks(Variant);
+}
+
+} // namespace tilec

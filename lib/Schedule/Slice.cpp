@@ -1,0 +1,63 @@
+//===- Slice.cpp - The scalar code that an operation depends on -----------===//
+
+#include "Schedule/Slice.h"
+
+#include "llvm/Analysis/IteratedDominanceFrontier.h"
+#include "llvm/Analysis/ValueTracking.h"
+
+using namespace llvm;
+
+namespace tilec {
+
+Slice sliceOf(ArrayRef<Instruction *> Roots, PostDominatorTree &PostDominators) {
+  Slice Needed(Roots.begin(), Roots.end());
+  SmallPtrSet<BasicBlock *, 16> Reached;
+  for (size_t Next = 0; Next < Needed.size();) {
+    for (; Next < Needed.size(); ++Next) {
+      Instruction *I = Needed[Next];
+      Reached.insert(I->getParent());
+      for (Value *Operand : I->operands())
+        if (auto *Source = dyn_cast<Instruction>(Operand))
+          Needed.insert(Source);
+      if (auto *Phi = dyn_cast<PHINode>(I))
+        for (BasicBlock *From : Phi->blocks())
+          Needed.insert(From->getTerminator());
+    }
+    // The branches that control a set of blocks are its frontier in the reversed graph.
+    ReverseIDFCalculator Frontier(PostDominators);
+    Frontier.setDefiningBlocks(Reached);
+    SmallVector<BasicBlock *> Deciding;
+    Frontier.calculate(Deciding);
+    for (BasicBlock *Block : Deciding)
+      Needed.insert(Block->getTerminator());
+  }
+  return Needed;
+}
+
+bool isTimeless(const Instruction &I, const Aliasing &Aliases) {
+  if (isTile(&I) || isShared(&I))
+    return false;
+  if (const auto *Load = dyn_cast<LoadOp>(&I))
+    return Aliases.isConstant(*Load);
+  if (const auto *Load = dyn_cast<LoadInst>(&I))
+    return isa<GlobalVariable>(getUnderlyingObject(Load->getPointerOperand()));
+  return !I.mayReadOrWriteMemory() && !isa<AllocaInst>(I);
+}
+
+void keepOnly(const Slice &Kept, ArrayRef<BasicBlock *> Blocks, PostDominatorTree &PostDominators) {
+  for (BasicBlock *Block : Blocks)
+    for (Instruction &I : make_early_inc_range(*Block)) {
+      if (Kept.contains(&I) || (I.isTerminator() && I.getNumSuccessors() < 2))
+        continue;
+      if (I.isTerminator()) {
+        BasicBlock *Meeting = PostDominators[Block]->getIDom()->getBlock();
+        IRBuilder<> B(&I);
+        Meeting ? static_cast<void>(B.CreateBr(Meeting)) : static_cast<void>(B.CreateRetVoid());
+      }
+      if (!I.use_empty())
+        I.replaceAllUsesWith(PoisonValue::get(I.getType()));
+      I.eraseFromParent();
+    }
+}
+
+} // namespace tilec

@@ -1,0 +1,33 @@
+//===- Slice.h - The scalar code that an operation depends on ---*- C++ -*-===//
+//
+// To run ahead of the others, a warp needs the coordinates of what it fetches and the branches that
+// lead there, and nothing else. That part of a kernel is a slice.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef CLANG_TILE_SCHEDULE_SLICE_H
+#define CLANG_TILE_SCHEDULE_SLICE_H
+
+#include "Layout/Accesses.h"
+
+#include "llvm/ADT/SetVector.h"
+#include "llvm/Analysis/PostDominators.h"
+
+namespace tilec {
+
+using Slice = llvm::SetVector<llvm::Instruction *>;
+
+/// The roots, the values that they use, and the branches that decide whether they run.
+Slice sliceOf(llvm::ArrayRef<llvm::Instruction *> Roots, llvm::PostDominatorTree &PostDominators);
+
+/// Whether any thread would get the same result from it, at any time.
+bool isTimeless(const llvm::Instruction &I, const Aliasing &Aliases);
+
+/// Deletes what is not in the slice from these blocks. A deleted branch becomes a jump to where
+/// its paths meet.
+void keepOnly(const Slice &Kept, llvm::ArrayRef<llvm::BasicBlock *> Blocks,
+              llvm::PostDominatorTree &PostDominators);
+
+} // namespace tilec
+
+#endif // CLANG_TILE_SCHEDULE_SLICE_H

@@ -1,0 +1,38 @@
+//===- Descriptor.h - How a tensor core finds a factor in shared memory -*- C++ -*-===//
+
+#ifndef CLANG_TILE_TARGET_DESCRIPTOR_H
+#define CLANG_TILE_TARGET_DESCRIPTOR_H
+
+#include "Lower/Emitter.h"
+
+namespace tilec {
+
+/// The fields that the shared-memory descriptors of Hopper and Blackwell have in common.
+struct FactorDescriptor {
+  /// Whether the factor's inner axis is M or N, and not K.
+  bool Transposed = false;
+  unsigned SwizzleBytes = 0;
+  /// From one panel to the next (unused unless transposed), and from 8 rows to the next 8.
+  unsigned LeadingBytes = 0, StrideBytes = 0;
+
+  FactorDescriptor(const SharedType &Factor, unsigned Side)
+      : Transposed(Factor.inner() == Side), SwizzleBytes(Factor.swizzle()),
+        LeadingBytes(Transposed ? Factor.panelBytes() : 16), StrideBytes(8 * SwizzleBytes) {}
+
+  /// Bits 16 to 45.
+  uint64_t strides() const {
+    return uint64_t{LeadingBytes >> 4} << 16 | uint64_t{StrideBytes >> 4} << 32;
+  }
+};
+
+/// A descriptor with these upper fields, for what lies at a pointer and some constant bytes on.
+inline llvm::Value *describe(Emitter &E, uint64_t Fields, llvm::Value *Pointer, unsigned Plus) {
+  llvm::Value *Start =
+      E.CreateLShr(E.CreateAnd(E.CreatePtrToInt(Pointer, E.getInt32Ty()), 0x3FFFF), 4);
+  llvm::Value *Low = E.plus(Start, static_cast<uint32_t>(Fields) + (Plus >> 4));
+  return E.CreateOr(E.CreateZExt(Low, E.getInt64Ty()), Fields >> 32 << 32);
+}
+
+} // namespace tilec
+
+#endif // CLANG_TILE_TARGET_DESCRIPTOR_H

@@ -1,0 +1,43 @@
+//===- Fragments.cpp - The register layouts of the tensor cores -----------===//
+
+#include "Target/Fragments.h"
+
+using namespace llvm;
+
+namespace tilec {
+
+static unsigned factorBytes(const MmaOp &Product) {
+  const Value *A = Product.a();
+  return bytesOf(isShared(A) ? sharedType(A)->element() : tileType(A)->element());
+}
+
+unsigned stepDepth(const MmaOp &Product) { return StepBytes / factorBytes(Product); }
+
+Layout factorLayout(const MmaOp &Product, unsigned Side, const Layout &Sum) {
+  // Warps that differ along the other factor's axis need the same elements.
+  const int Depth = Side == 0 ? 1 : 0, Own = 1 - Depth;
+  const unsigned Word = Log2_32(4 / factorBytes(Product));
+  Layout Factor = Sum.without(Depth);
+  copy(ArrayRef<CoordinateBit>({{Depth, Word}, {Depth, Word + 1}, {Own, 0}, {Own, 1}, {Own, 2}}),
+       Factor.Bits.begin());
+  return Factor;
+}
+
+SmallVector<Value *> wordsOfA(Emitter &E, const Fragment &A, unsigned Row, unsigned Depth) {
+  const unsigned PerWord = 4 / bytesOf(A.Values[0]->getType());
+  SmallVector<Value *> Words;
+  for (const unsigned Half : {0U, 4 * PerWord})
+    for (const unsigned Down : {0, 8})
+      append_range(Words, E.pack(A.run({Row + Down, Depth + Half}, 1, PerWord)));
+  return Words;
+}
+
+SmallVector<Point> sumRegisters(unsigned Row, unsigned Column, unsigned Columns) {
+  SmallVector<Point> Registers;
+  for (unsigned First = Column; First < Column + Columns; First += 8)
+    for (const unsigned Down : {0, 8})
+      Registers.append({{Row + Down, First}, {Row + Down, First + 1}});
+  return Registers;
+}
+
+} // namespace tilec

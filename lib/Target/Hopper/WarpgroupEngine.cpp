@@ -1,0 +1,172 @@
+//===- WarpgroupEngine.cpp - Products with wgmma --------------------------===//
+
+#include "Lower/Operations.h"
+#include "Target/Descriptor.h"
+#include "Target/Fragments.h"
+
+#include "llvm/ADT/SmallVectorExtras.h"
+#include "llvm/IR/IntrinsicsNVPTX.h"
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace llvm;
+
+namespace tilec {
+
+static constexpr unsigned GroupWarps = 4, GroupRows = 64, MostColumns = 256;
+
+/// The layout with a warpgroup's threads as replicas: where each warpgroup starts.
+static Layout groupsOf(Layout Sum) {
+  std::fill_n(Sum.Bits.begin(), LaneBits + Log2_32(GroupWarps), CoordinateBit());
+  return Sum;
+}
+
+namespace {
+/// Makes the descriptors of one factor.
+class SharedFactor {
+public:
+  SharedFactor(Emitter &E, const MmaOp &Product, unsigned Side, const Layout &Sum)
+      : E(E), Tile(E.SharedTiles.at(Product.operand(Side))), Fields(*Tile.Type, Side) {
+    // A descriptor's address is one with no swizzle applied.
+    Value *Offset = Tile.Offset;
+    const Layout Groups = groupsOf(Sum).without(1 - Side);
+    for (const auto [Index, Supplied] : enumerate(Groups.Bits))
+      if (!Supplied.isNone()) {
+        Point Unit(2);
+        Unit[Side] = Supplied.weight();
+        Value *Bit = E.CreateAnd(E.CreateLShr(E.Warp, Index - LaneBits), 1);
+        Offset = E.plus(Offset, E.CreateMul(Bit, E.getInt32(Tile.Type->offset(Unit))));
+      }
+    Start = E.sharedAt(Offset);
+  }
+
+  bool isTransposed() const { return Fields.Transposed; }
+
+  Value *at(const Point &Corner) const {
+    // The swizzle's code is 1 for 128 bytes, 2 for 64 and 3 for 32.
+    const uint64_t Swizzle = 8 - Log2_32(Fields.SwizzleBytes);
+    return describe(E, Fields.strides() | Swizzle << 62, Start, Tile.Type->offset(Corner));
+  }
+
+private:
+  Emitter &E;
+  SharedTile Tile;
+  FactorDescriptor Fields;
+  Value *Start;
+};
+
+/// Four warps multiply 64 rows by up to 256 columns in the background, from shared memory.
+class WarpgroupEngine final : public Engine {
+  StringRef name() const override { return "wgmma"; }
+
+  bool accepts(const MmaOp &Product, const Target &Machine, unsigned Warps) const override {
+    return Machine.Sm == 90 && Machine.IsSpecific && Warps >= GroupWarps && !Product.isScaled() &&
+           shapeOf(&Product)[0] > GroupRows / 2 &&
+           !is_contained({Format::F32, Format::F64, Format::E2M1}, Product.format(0));
+  }
+
+  std::array<unsigned, 3> granule(const MmaOp &Product) const override {
+    return {GroupRows, 16, stepDepth(Product)};
+  }
+
+  Layout accumulator(const MmaOp &Product, unsigned Warps, bool) const override {
+    const ArrayRef<unsigned> Extents = shapeOf(&Product);
+    Layout Sum = sumLanes();
+    Sum.Bits.append({{0, 4}, {0, 5}});
+    for (unsigned Groups = Warps / GroupWarps; Groups > 1; Groups /= 2)
+      if (!Sum.split(0, Extents[0], GroupRows) && !Sum.split(1, Extents[1], 16))
+        Sum.Bits.emplace_back();
+    return Sum;
+  }
+
+  std::optional<Layout> registerFactor(const MmaOp &Product, const Layout &Sum) const override {
+    return factorLayout(Product, 0, Sum);
+  }
+
+  SharedType *sharedFactor(const TileType *Factor, unsigned Side, unsigned Inner) const override {
+    // Only 16-bit factors can be transposed.
+    return SharedType::swizzled(Factor, bytesOf(Factor->element()) == 2 ? Inner : 1 - Side);
+  }
+
+  bool isAsynchronous() const override { return true; }
+
+  Fragment multiply(Emitter &E, const MmaOp &Product) const override {
+    Fragment Sum = E.fragment(Product.accumulator());
+    const bool FromZero = all_of(Sum.Values, [](const Value *V) {
+      return isa<Constant>(V) && cast<Constant>(V)->isNullValue();
+    });
+    const unsigned Step = stepDepth(Product), Depth = shapeOf(Product.a())[1];
+    const unsigned Width = std::min(groupsOf(Sum.Held).run(1), MostColumns);
+    const SharedFactor B(E, Product, 1, Sum.Held);
+    std::optional<SharedFactor> A;
+    // The words of a, by row and step. Like the sums, they must be final before the fence.
+    DenseMap<std::pair<unsigned, unsigned>, SmallVector<Value *>> Words;
+    if (isShared(Product.a()))
+      A.emplace(E, Product, 0, Sum.Held);
+    else
+      for (const Point &Corner : E.fragment(Product.a()).Points)
+        if (Corner[0] % GroupRows == 0 && Corner[1] % Step == 0)
+          E.ptx("",
+                Words[{Corner[0], Corner[1]}] =
+                    wordsOfA(E, E.fragment(Product.a()), Corner[0], Corner[1]),
+                {});
+    if (FromZero)
+      fill(Sum.Values, UndefValue::get(Sum.Values[0]->getType()));
+    else if (!InFlight.isOn(Product))
+      E.ptx("", Sum.Values, {});
+
+    E.CreateIntrinsic(Intrinsic::nvvm_wgmma_fence_sync_aligned, {});
+    for (unsigned K = 0; K < Depth; K += Step)
+      for (const Point &Corner : Sum.Points) {
+        if (Corner[0] % GroupRows != 0 || Corner[1] % Width != 0)
+          continue;
+        const unsigned Columns = std::min(Width, Sum.Extents[1] - Corner[1]);
+        const SmallVector<Point> Registers = sumRegisters(Corner[0], Corner[1], Columns);
+        SmallVector<Value *> Sums =
+            map_to_vector(Registers, [&](const Point &At) { return Sum.at(At); });
+        SmallVector<Value *> Factors =
+            A ? SmallVector<Value *>{A->at({Corner[0], K})} : Words[{Corner[0], K}];
+        Factors.push_back(B.at({K, Corner[1]}));
+        E.ptx(text(Product, Columns, !FromZero || K != 0, A, B), Sums, Factors);
+        for (const auto [At, Element] : zip(Registers, Sums))
+          Sum.at(At) = Element;
+      }
+    E.CreateIntrinsic(Intrinsic::nvvm_wgmma_commit_group_sync_aligned, {});
+    if (!InFlight.isOn(Product))
+      settle(E, Sum);
+    return Sum;
+  }
+
+  void throttle(Emitter &E, unsigned Count) const override {
+    E.CreateIntrinsic(Intrinsic::nvvm_wgmma_wait_group_sync_aligned, {E.getInt64(Count)});
+  }
+
+  /// Passing the sums through the wait keeps LLVM from reading them before it.
+  void settle(Emitter &E, Fragment &Sum) const override {
+    E.ptx("wgmma.wait_group.sync.aligned 0;", Sum.Values, {});
+  }
+
+  static std::string text(const MmaOp &Product, unsigned Columns, bool Adds,
+                          const std::optional<SharedFactor> &A, const SharedFactor &B) {
+    const unsigned Sums = Columns / 2, Step = stepDepth(Product);
+    const bool IsInteger = tileType(&Product)->element()->isIntegerTy();
+    std::string Text = formatv(
+        "wgmma.mma_async.sync.aligned.m64n{0}k{1}.{2}.{3}.{4} {5}, {6}, ${7}, {8}", Columns, Step,
+        IsInteger ? "s32" : "f32", ptxName(Product.format(0)), ptxName(Product.format(1)),
+        Emitter::operandList(0, Sums), A ? "$" + utostr(Sums) : Emitter::operandList(Sums, 4),
+        Sums + (A ? 1 : 4), Adds ? 1 : 0);
+    if (!IsInteger)
+      Text += ", 1, 1";
+    if (Step == StepBytes / 2)
+      for (const SharedFactor *Factor : {A ? &*A : nullptr, &B})
+        Text += !Factor ? "" : Factor->isTransposed() ? ", 1" : ", 0";
+    return Text + ";";
+  }
+};
+} // namespace
+
+const Engine &warpgroupEngine() {
+  static const WarpgroupEngine Instance;
+  return Instance;
+}
+
+} // namespace tilec
