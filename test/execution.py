@@ -20,12 +20,32 @@ class ExecutionTest(lit.formats.ShTest):
         self.targets, self.seeds = targets, seeds
 
     def commands(self, target, flags):
-        program = f'"%t.{target}"'
         if target == "cpu":
-            return [f'%cpu -O1 {flags} "%s" %cpu_libs -o {program}', f"timeout 120 {program}"]
-        build = f'%sim --cuda-gpu-arch={target} -O1 {flags} "%s" %sim_libs -o {program}'
-        runs = [f"env TILE_SIM_SEED={seed} timeout 300 {program}" for seed in range(self.seeds)]
-        return [build, *runs]
+            compiler, libs, sides = "%cpu -O1", "%cpu_libs", {"cpu": ("", "")}
+            runs = ["timeout 120"]
+        else:
+            # The macro would tie the precompiled host header to one architecture.
+            compiler = f"%sim -O1 --cuda-gpu-arch={target} -U__CUDA_ARCH_LIST__"
+            libs = "%sim_libs"
+            sides = {
+                "host": ("--cuda-host-only", "-Xarch_host"),
+                target: ("--cuda-device-only", "-Xarch_device"),
+            }
+            runs = [f"env CLANG_TILE_SIM_SEED={seed} timeout 300" for seed in range(self.seeds)]
+
+        commands = []
+        # A test's own flags may change what the headers mean.
+        if not flags:
+            for side, (only, forward) in sides.items():
+                header = f"%build/test/precompiled.{side}.pch"
+                commands.append(
+                    f"test {header} -nt %root/test/Inputs/precompiled.h || {compiler} {only} -S "
+                    f"-Xclang -emit-pch %root/test/Inputs/precompiled.h -o {header}"
+                )
+                flags += f" {forward} -Wp,-include-pch,{header}"
+        program = f'"%t.{target}"'
+        commands.append(f'{compiler} {flags} "%s" {libs} -o {program}')
+        return commands + [f"{run} {program}" for run in runs]
 
     def execute(self, test, config):
         source = Path(test.getSourcePath()).read_text()

@@ -44,6 +44,7 @@ def quoted(path):
 
 substitutions = {
     "%build": quoted(build),
+    "%cuda_root": quoted(settings["cuda"]),
     "%root": quoted(tests.parent),
     "%include": quoted(tests.parent / "include"),
     "%plugin": quoted(build / "lib/ClangTile.so"),

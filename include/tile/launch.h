@@ -9,6 +9,15 @@
 #include <type_traits>
 #include <utility>
 
+/// Declares a kernel in a header that Clang, nvcc and g++ all read.
+#if defined(__NVCC__)
+#define TILE_KERNEL __global__
+#elif __has_cpp_attribute(tile::kernel)
+#define TILE_KERNEL [[tile::kernel]]
+#else
+#define TILE_KERNEL
+#endif
+
 struct CUstream_st;
 
 namespace tile {

@@ -38,10 +38,8 @@ struct Block {
 
 static thread_local Block Current;
 
-// NOLINTBEGIN(readability-identifier-naming, bugprone-reserved-identifier)
 extern "C" int __tile_cpu_bid(int Axis) noexcept { return Current.Index[Axis]; }
 extern "C" int __tile_cpu_num_blocks(int Axis) noexcept { return Current.Count[Axis]; }
-// NOLINTEND(readability-identifier-naming, bugprone-reserved-identifier)
 
 static void *runBlocks(void *Opaque) {
   Job &Work = *static_cast<Job *>(Opaque);
@@ -57,9 +55,10 @@ static void *runBlocks(void *Opaque) {
   return nullptr;
 }
 
-/// `TILE_CPU_THREADS`, or else the processors that this process may use. Zero for a bad setting.
+/// `CLANG_TILE_CPU_THREADS`, or else the processors that this process may use. Zero for a bad
+/// setting.
 static int64_t threadLimit() {
-  if (const char *Setting = std::getenv("TILE_CPU_THREADS")) {
+  if (const char *Setting = std::getenv("CLANG_TILE_CPU_THREADS")) {
     char *End;
     const int64_t Threads = std::strtoll(Setting, &End, 10);
     return *End || Threads < 0 ? 0 : Threads;
@@ -106,7 +105,7 @@ tile::status tile::detail::launch(any_kernel Kernel, const launch_options &Optio
     return refuse(*Record, "the grid has 2^63 blocks or more");
   const int64_t Limit = threadLimit();
   if (!Limit)
-    return refuse(*Record, "TILE_CPU_THREADS must be a whole number above zero");
+    return refuse(*Record, "CLANG_TILE_CPU_THREADS must be a whole number above zero");
   if (const int Error = runOnThreads(Work, std::min(Limit, Work.Blocks)))
     return refuse(*Record, "cannot start a thread: " + std::generic_category().message(Error));
   return {};

@@ -13,6 +13,10 @@
 /// As `cudaMalloc` gives.
 static constexpr std::align_val_t Alignment{256};
 
+tilec::DeviceType tilec::deviceType() { return DeviceType::CPU; }
+int tilec::OnDevice::select(int) { return -1; }
+void tilec::OnDevice::restore(int) noexcept {}
+
 void *tilec::allocateBytes(size_t Bytes, const void *Values) {
   void *Data = operator new(Bytes, Alignment, std::nothrow);
   if (!Data)

@@ -28,7 +28,6 @@ static Registry &registry() {
 }
 
 /// The host stage calls this for each kernel, from a constructor that runs before the program's.
-// NOLINTNEXTLINE(readability-identifier-naming, bugprone-reserved-identifier)
 extern "C" void __tile_register_kernel(void (*Kernel)(), const char *Json) {
   const std::lock_guard Guard(registry().Lock);
   // A library may be loaded where an unloaded one lay.

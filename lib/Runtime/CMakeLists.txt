@@ -2,6 +2,7 @@
 tile_add_library(TileLaunch OBJECT
   Admission.cpp
   Checks.cpp
+  Export.cpp
   Tensor.cpp
 )
 

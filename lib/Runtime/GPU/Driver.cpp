@@ -1,6 +1,7 @@
 //===- Driver.cpp - The CUDA calls that the runtime makes -----------------===//
 
 #include "Runtime/GPU/Driver.h"
+#include "Runtime/Target.h"
 #include "tile/status.h"
 
 namespace tilec {
@@ -64,6 +65,25 @@ unsigned long long currentContext() {
   check(cudaFree(nullptr), "start the GPU");
   check(driver().CtxGetId(nullptr, &Id), "start the GPU");
   return Id;
+}
+
+DeviceType deviceType() { return DeviceType::CUDA; }
+
+int OnDevice::select(int Device) {
+  int Current;
+  check(cudaGetDevice(&Current), "query the GPU");
+  if (Device < 0 || Device == Current)
+    return -1;
+  // Going back to a device that this thread never used would start it, and take its memory.
+  unsigned long long Context;
+  const bool InUse = driver().CtxGetId(nullptr, &Context) == CUDA_SUCCESS;
+  check(cudaSetDevice(Device), "select the GPU");
+  return InUse ? Current : -1;
+}
+
+void OnDevice::restore(int Device) noexcept {
+  if (Device >= 0)
+    cudaSetDevice(Device);
 }
 
 void copyAside(void *To, const void *From, size_t Bytes, cudaMemcpyKind Kind) {

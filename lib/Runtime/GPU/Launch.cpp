@@ -96,12 +96,12 @@ static void invalidateCapture(cudaStream_t Stream) {
   try {
     if (isCapturing(Stream))
       driver().StreamQuery(Stream);
-  } catch (const tile::error &) { // NOLINT(bugprone-empty-catch): no driver, so no capture.
+  } catch (const tile::error &) {
+    // There is no driver, and so no capture.
   }
 }
 
 // What `kernel<<<...>>>` calls, by way of the host stage, in place of `cudaLaunchKernel`.
-// NOLINTBEGIN(readability-identifier-naming, bugprone-reserved-identifier)
 
 extern "C" cudaError_t __tile_cudaLaunchKernel(const void *Stub, dim3 Grid, dim3 Block,
                                                void **Parameters, size_t SharedBytes,
@@ -122,5 +122,3 @@ extern "C" cudaError_t __tile_cudaLaunchKernel_ptsz(const void *Stub, dim3 Grid,
   return __tile_cudaLaunchKernel(Stub, Grid, Block, Parameters, SharedBytes,
                                  Stream ? Stream : cudaStreamPerThread);
 }
-
-// NOLINTEND(readability-identifier-naming, bugprone-reserved-identifier)

@@ -156,24 +156,10 @@ void *tilec::allocateBytes(size_t Bytes, const void *Values) {
 
 void tile::detail::release(void *Data) noexcept { LiveTensors::get().remove(Data); }
 
-/// Waits for every stream of one device.
-static void synchronize(int Device) {
-  int Current;
-  check(cudaGetDevice(&Current), "query the GPU");
-  if (Current != Device)
-    check(cudaSetDevice(Device), "select the tensor's GPU");
-  const cudaError_t Result = cudaDeviceSynchronize();
-  if (Current != Device)
-    cudaSetDevice(Current);
-  check(Result, "finish the GPU's work");
-}
-
 void tile::detail::copy_to_host(void *Host, const void *Data, size_t Bytes, const stream_t *After) {
   const OutsideCapture Relaxed;
-  if (After)
-    check(cudaStreamSynchronize(*After), "finish the stream's work");
-  else
-    synchronize(LiveTensors::get().containing(reinterpret_cast<uintptr_t>(Data))->Device);
+  const OnDevice Selected(LiveTensors::get().containing(reinterpret_cast<uintptr_t>(Data))->Device);
+  check(After ? cudaStreamSynchronize(*After) : cudaDeviceSynchronize(), "finish the GPU's work");
   copyAside(Host, Data, Bytes, cudaMemcpyDeviceToHost);
 }
 
