@@ -3,6 +3,7 @@ add_subdirectory(Runtime)
 add_subdirectory(CPU)
 
 add_subdirectory(IR)
+add_subdirectory(Ownership)
 add_subdirectory(Layout)
 add_subdirectory(Schedule)
 add_subdirectory(Memory)

@@ -3,6 +3,7 @@
 #include "Driver/Pipeline.h"
 #include "Host/Host.h"
 #include "IR/Kernel.h"
+#include "Ownership/Ownership.h"
 
 using namespace llvm;
 
@@ -25,6 +26,7 @@ void compile(Module &M, ModuleAnalysisManager &Analyses) {}
 ArrayRef<Stage> stages() {
   static constexpr Stage All[] = {
       {"tile", compile},
+      {"tile-ownership", eachKernel<proveOwnership>},
       {"tile-host", [](Module &M, ModuleAnalysisManager &) { connectHost(M); }},
       {"tile-print-record", eachKernel<printRecord>},
   };

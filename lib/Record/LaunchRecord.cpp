@@ -7,7 +7,11 @@
 namespace tilec {
 
 #define FIELDS NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT
-FIELDS(LaunchChecks, NeedsGrid)
+FIELDS(Expression, Op, Operands)
+FIELDS(Condition, Holds, Message)
+FIELDS(Sharing, First, Second, Freely, Conditions)
+FIELDS(ViewUse, Argument, Written, Injective)
+FIELDS(LaunchChecks, NeedsGrid, Expressions, Conditions, Views, Shared)
 FIELDS(KernelArgument, Name, Type, Parameter, Offset, Bytes, Rank, Writable)
 FIELDS(AlignedView, Argument, Axis)
 FIELDS(TensorMap, Argument, Axes, Box, SwizzleBytes)

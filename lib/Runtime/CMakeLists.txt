@@ -3,6 +3,7 @@ tile_add_library(TileLaunch OBJECT
   Admission.cpp
   Checks.cpp
   Export.cpp
+  Overlap.cpp
   Tensor.cpp
 )
 

@@ -1,0 +1,60 @@
+//===- Encoder.h - From terms to polynomials ----------------------*- C++ -*-===//
+//
+// Sums and products of terms are polynomials. Every other term gets a variable, and facts that
+// define it: `a / d` and `a % d` are the q and r of a = d*q + r, with r in its range.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef CLANG_TILE_OWNERSHIP_ENCODER_H
+#define CLANG_TILE_OWNERSHIP_ENCODER_H
+
+#include "Ownership/Polynomial.h"
+#include "Ownership/Term.h"
+
+#include <deque>
+
+namespace tilec::ownership {
+
+/// A question is about two moments of a launch. Each has its own copy of the terms that vary.
+enum class Side : uint8_t {
+  First,
+  OtherBlock,
+  OtherElement, ///< The same moment as `First`, at another position in the tile.
+};
+
+class Encoder {
+public:
+  explicit Encoder(Terms &T) : T(T) {}
+
+  Polynomial value(const Term *X, Side On);
+  /// That the term is true, or with `Holds` unset, false.
+  Formula fact(const Term *X, Side On, bool Holds = true);
+
+  /// The problem of these facts, and of the definitions of their variables.
+  Problem close(std::vector<Formula> Facts);
+
+private:
+  struct Variable {
+    const Term *Of;
+    Side On;
+    bool IsDefined = false;
+    Formula Definition;
+    std::vector<Application> Applications;
+  };
+
+  Polynomial variable(const Term *X, Side On);
+  Formula fact(const Term *X, Side On, bool Holds, unsigned &Room);
+  void define(Variable &V);
+  Formula defineDivision(const Term *X, Side On);
+  Formula defineBitwise(Variable &V, const Polynomial &A, const Polynomial &B);
+
+  Terms &T;
+  std::map<std::pair<const Term *, Side>, Polynomial> Values;
+  std::map<std::pair<const Term *, Side>, unsigned> Numbers;
+  /// By number, less one.
+  std::deque<Variable> Variables;
+};
+
+} // namespace tilec::ownership
+
+#endif // CLANG_TILE_OWNERSHIP_ENCODER_H

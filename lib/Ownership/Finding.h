@@ -1,0 +1,62 @@
+//===- Finding.h - What ownership has against a kernel ------------*- C++ -*-===//
+
+#ifndef CLANG_TILE_OWNERSHIP_FINDING_H
+#define CLANG_TILE_OWNERSHIP_FINDING_H
+
+#include "IR/Ops.h"
+#include "Record/LaunchRecord.h"
+
+#include <array>
+
+namespace tilec::ownership {
+
+using BlockIndex = std::array<int64_t, 3>;
+
+/// The numbers of one launch.
+struct Sizes {
+  BlockIndex Grid = {1, 1, 1};
+  /// For each argument, a view's extents or a scalar's bits.
+  std::vector<llvm::SmallVector<int64_t, 4>> Arguments;
+
+  /// Views are taken to be dense and row-major.
+  int64_t stride(unsigned Argument, unsigned Axis) const {
+    uint64_t Stride = 1;
+    for (const int64_t Extent : llvm::drop_begin(Arguments[Argument], Axis + 1))
+      Stride *= Extent;
+    return static_cast<int64_t>(Stride);
+  }
+};
+
+/// A launch in which two accesses were seen to touch one element.
+struct Witness {
+  Sizes Launch;
+  std::array<BlockIndex, 2> Blocks;
+  llvm::SmallVector<int64_t, 4> Element;
+};
+
+enum class Fault : uint8_t {
+  Race,             ///< `At` and `Other` meet. If they are one scatter in one block, it repeats.
+  Unproved,         ///< They may meet in different blocks.
+  UnprovedScatter,  ///< The scatter may name an element twice.
+  Irreducible,      ///< A loop has two entries.
+  VaryingRequire,   ///< A launch cannot evaluate the `require`, or a branch around it.
+  VaryingView,      ///< A partition's view differs between blocks.
+  VaryingPartition, ///< Not all blocks reach a partition's loop alike.
+  NestedPartition,
+  PartitionLeftEarly,
+  StrayPiece, ///< A piece is taken by other means than its partition's loop.
+};
+
+struct Finding {
+  Fault Kind;
+  const llvm::Instruction *At = nullptr, *Other = nullptr;
+  std::optional<Witness> Example;
+  /// For what is unproved: an instruction that the address depends on, and whose value is unknown.
+  const llvm::Instruction *Unknown = nullptr;
+};
+
+using Findings = std::vector<Finding>;
+
+} // namespace tilec::ownership
+
+#endif // CLANG_TILE_OWNERSHIP_FINDING_H

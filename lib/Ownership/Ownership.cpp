@@ -1,0 +1,210 @@
+//===- Ownership.cpp - Proves that blocks keep to their own ---------------===//
+//
+// A launch makes sure that a written view overlaps no other, and that its indices name different
+// memory. So a race needs two accesses to one view at one index, and the stage asks about each such
+// pair. It asks again across views, to learn which of them a launch may let be identical.
+//
+//   Subject      what blocks agree on; the rules for partitions
+//   Reader       IR to terms over the integers
+//   Encoder      terms to polynomials
+//   Prover       poses each question, to Algebra, then to the Witness search, then to the Solver
+//   Conditions   what the proofs assumed, as launch checks
+//
+//===----------------------------------------------------------------------===//
+
+#include "Ownership/Ownership.h"
+#include "IR/Diagnostics.h"
+#include "IR/Kernel.h"
+#include "Ownership/Conditions.h"
+#include "Ownership/Ops.h"
+#include "Ownership/Report.h"
+
+#include "llvm/Transforms/Utils/Local.h"
+
+using namespace llvm;
+
+namespace tilec::ownership {
+
+/// Each costs a search, and the first are the ones that get read.
+static constexpr size_t MostFindings = 3;
+
+static bool isUnchecked(const AccessOp *Access) { return Access->owner() == Owner::Unchecked; }
+
+static bool isAtomicInGrid(const AccessOp *Access) {
+  const auto *Atomic = dyn_cast<AtomicOp>(Access);
+  return Atomic && Atomic->scope() != MemoryScope::Block;
+}
+
+/// Whether it would be a race for the two to meet in different blocks.
+static bool conflict(const AccessOp *A, const AccessOp *B) {
+  return (A->writes() || B->writes()) && !(isAtomicInGrid(A) && isAtomicInGrid(B));
+}
+
+/// Whether a store needs a proof that its tile's elements go to different places.
+static bool mayRepeat(const AccessOp *Access) {
+  if (!isa<StoreOp>(Access) || !Access->tile())
+    return false;
+  const SmallVector<AccessAxis, 4> Axes = Access->axes();
+  return any_of(enumerate(Access->tile()->shape()), [&](const auto &Each) {
+    return Each.value() > 1 && none_of(Axes, [&](const AccessAxis &Axis) {
+             return !Axis.Index && Axis.TileAxis == static_cast<int>(Each.index());
+           });
+  });
+}
+
+namespace {
+class Stage {
+public:
+  explicit Stage(Subject &S) : S(S), R(S), Prove(R), Write(R), ByView(S.Record.Arguments.size()) {
+    for (AccessOp *Access : S.Accesses)
+      ByView[Access->view()->argument()].push_back(Access);
+  }
+
+  Findings run();
+
+private:
+  void ask(const Question &Q);
+  void proveView(ArrayRef<AccessOp *> Accesses);
+  std::optional<Sharing> share(unsigned First, unsigned Second, Grounds &On);
+  void writeChecks();
+  void rewrite();
+
+  Subject &S;
+  Reading R;
+  Prover Prove;
+  ConditionWriter Write;
+  std::vector<SmallVector<AccessOp *>> ByView;
+  Grounds Always;
+  Findings Found;
+};
+} // namespace
+
+void Stage::ask(const Question &Q) {
+  const auto Covers = [&](const Finding &F) {
+    const auto Has = [&](const Instruction *I) { return I == F.At || I == F.Other; };
+    return F.Kind == Fault::Race ? Has(Q.A) || Has(Q.B) : Has(Q.A) && Has(Q.B);
+  };
+  if (Found.size() >= MostFindings || any_of(Found, Covers) || Prove.prove(Q, Always, true))
+    return;
+  if (std::optional<Finding> F = Prove.investigate(Q, Always))
+    Found.push_back(std::move(*F));
+}
+
+void Stage::proveView(ArrayRef<AccessOp *> Accesses) {
+  for (const auto [I, B] : enumerate(Accesses)) {
+    if (isUnchecked(B))
+      continue;
+    for (AccessOp *A : reverse(Accesses.take_front(I + 1)))
+      if (!isUnchecked(A) && conflict(A, B))
+        ask(B->writes() ? Question{B, A} : Question{A, B});
+    if (mayRepeat(B))
+      ask({B, B, Side::OtherElement});
+  }
+}
+
+/// How a launch may let two views overlap. An opt-out on one says nothing about the other.
+std::optional<Sharing> Stage::share(unsigned First, unsigned Second, Grounds &On) {
+  const KernelArgument &X = S.Record.Arguments[First], &Y = S.Record.Arguments[Second];
+  Sharing Result = {First, Second, /*Freely=*/true};
+  for (AccessOp *A : ByView[First]) {
+    for (AccessOp *B : ByView[Second]) {
+      if ((!A->writes() && !B->writes()) || (isUnchecked(A) && isUnchecked(B)))
+        continue;
+      Result.Freely = false;
+      if (X.Rank != Y.Rank || X.Bytes != Y.Bytes ||
+          (conflict(A, B) && !Prove.prove({A, B}, On, /*Persists=*/false)))
+        return std::nullopt;
+    }
+  }
+  return Result;
+}
+
+void Stage::writeChecks() {
+  LaunchChecks &Checks = S.Record.Checks;
+  Checks.NeedsGrid = S.NeedsGrid;
+  Write.addGrounds(Always, Checks.Conditions);
+
+  std::vector<std::pair<Sharing, Grounds>> Shared;
+  for (const auto [Number, Accesses] : enumerate(ByView)) {
+    if (Accesses.empty())
+      continue;
+    const unsigned View = Number;
+    for (const ViewUse &Earlier : Checks.Views)
+      if (Grounds On; Earlier.Written || S.Written[View])
+        if (const std::optional<Sharing> How = share(Earlier.Argument, View, On))
+          Shared.emplace_back(*How, std::move(On));
+    const auto Checked = make_filter_range(Accesses, std::not_fn(isUnchecked));
+    Checks.Views.push_back({View, S.Written[View],
+                            any_of(Checked, [](const AccessOp *A) { return A->writes(); }) &&
+                                !all_of(Checked, isAtomicInGrid)});
+  }
+
+  // Proofs have taken some views for constant, and some instructions to wrap.
+  for (const auto &Each : Shared)
+    Always.Terms.insert_range(Each.second.Terms);
+  for (const Term *X : Always.Terms) {
+    if (X->Op == Operator::Load)
+      S.Trusted.set(X->Value);
+    for (Instruction *I : R.Wrapping.lookup(X))
+      I->dropPoisonGeneratingFlags();
+  }
+  for (auto &[How, On] : Shared) {
+    if (S.Trusted[How.First] || S.Trusted[How.Second])
+      continue;
+    Write.addGrounds(On, How.Conditions);
+    S.Record.MayAlias.emplace_back(How.First, How.Second);
+    Checks.Shared.push_back(std::move(How));
+  }
+}
+
+void Stage::rewrite() {
+  writeChecks();
+  for (AccessOp *Access : S.Accesses) {
+    if (isUnchecked(Access))
+      remark(*Access, "this access to '" + S.Record.Arguments[Access->view()->argument()].Name +
+                          "' is unchecked");
+    else if (isa<AtomicOp>(Access))
+      Access->setOwner(Owner::Atomic);
+    else if (Prove.isOwnPiece(*Access))
+      Access->setOwner(Owner::Piece);
+    else if (Access->writes())
+      Access->setOwner(Owner::Disjoint);
+  }
+  for (TileOp *Op : collect<TileOp>(S.Kernel))
+    if (isa<RequireOp, UniformOp>(Op))
+      Op->eraseFromParent();
+  writeRecord(S.Kernel, S.Record);
+}
+
+Findings Stage::run() {
+  S.Record.Checks = {};
+  S.Record.MayAlias.clear();
+  for (RequireOp *Op : collect<RequireOp>(S.Kernel)) {
+    if (const Term *Holds = Prove.require(*Op, Always))
+      Write.addRequirement(Holds, *Op);
+    else
+      Found.push_back({Fault::VaryingRequire, Op});
+  }
+  if (!Found.empty())
+    return Found;
+
+  for (const ArrayRef<AccessOp *> Accesses : ByView)
+    proveView(Accesses);
+  if (Found.empty())
+    rewrite();
+  return Found;
+}
+
+} // namespace tilec::ownership
+
+bool tilec::proveOwnership(Function &Kernel) {
+  using namespace ownership;
+  removeUnreachableBlocks(Kernel);
+  Subject S(Kernel);
+  Findings Found = S.checkStructure();
+  if (Found.empty())
+    Found = Stage(S).run();
+  for (const Finding &F : Found)
+    report(F, S);
+  return Found.empty();
+}

@@ -1,0 +1,71 @@
+//===- Prover.h - Whether two accesses can meet -------------------*- C++ -*-===//
+
+#ifndef CLANG_TILE_OWNERSHIP_PROVER_H
+#define CLANG_TILE_OWNERSHIP_PROVER_H
+
+#include "Ownership/Encoder.h"
+#include "Ownership/Reader.h"
+
+namespace tilec::ownership {
+
+/// Can these accesses touch the same index? On two views, it takes the views to be identical.
+struct Question {
+  AccessOp *A, *B;
+  /// `OtherElement` asks whether a scatter repeats itself.
+  Side Other = Side::OtherBlock;
+};
+
+/// What proofs rest on.
+struct Grounds {
+  /// Assumptions, loads, and terms that let an instruction wrap.
+  TermSet Terms;
+  /// Whether the grid must be 1 on the axes that the kernel does not read.
+  bool SpareAxes = false;
+};
+
+class Prover {
+public:
+  explicit Prover(Reading &R) : R(R), T(R.T), Read(R), Encode(R.T) {}
+
+  /// Takes a `require` as a fact from now on, and returns its condition. Returns null if a launch
+  /// cannot evaluate it.
+  const Term *require(RequireOp &Op, Grounds &On);
+
+  /// Whether algebra shows that the answer is no. Gives up soon unless `Persists`.
+  bool prove(const Question &Q, Grounds &On, bool Persists);
+  /// For what `prove` could not: finds a witness, or a proof by the solver, or says that it cannot.
+  std::optional<Finding> investigate(const Question &Q, Grounds &On);
+
+  /// Whether the access is to exactly the piece of the partition around it.
+  bool isOwnPiece(AccessOp &Access);
+
+private:
+  /// Most proofs need only the addresses, and then they are quick and assume less.
+  enum Detail : uint8_t { Addresses, Everything };
+
+  struct Access : Footprint {
+    /// For each `Detail`: the terms for `Grounds`, and those of them that give facts.
+    std::vector<const Term *> Rests[2], Lemmas[2];
+    TermSet Parts;
+  };
+
+  const Access &read(AccessOp *Op);
+  bool tellsByBlock(const Question &Q, Detail Level);
+  Formula apart(const Question &Q, Detail Level);
+  Problem pose(const Question &Q, Detail Level);
+  void accept(const Question &Q, Detail Level, Grounds &On);
+  const llvm::Instruction *unknownIn(const Question &Q);
+
+  Reading &R;
+  Terms &T;
+  Reader Read;
+  Encoder Encode;
+  TermList Requirements;
+  std::map<AccessOp *, Access> Accesses;
+  /// Answers from the addresses alone, by their differences and all else that they were drawn from.
+  std::map<std::pair<std::vector<Polynomial>, std::vector<const Term *>>, bool> Answered;
+};
+
+} // namespace tilec::ownership
+
+#endif // CLANG_TILE_OWNERSHIP_PROVER_H

@@ -1,0 +1,355 @@
+//===- Reader.cpp - Arithmetic, tiles and accesses as terms ---------------===//
+
+#include "Ownership/Reader.h"
+
+#include "llvm/Analysis/CFG.h"
+#include "llvm/IR/IntrinsicInst.h"
+#include "llvm/Support/SaveAndRestore.h"
+
+using namespace llvm;
+
+namespace tilec::ownership {
+
+/// Past these limits values are opaque, which bounds the stack and the time.
+static constexpr unsigned MostDepth = 400, MostTerms = 100'000;
+
+static Type *elementOf(const Value *V) { return isTile(V) ? tileType(V)->element() : V->getType(); }
+static unsigned widthOf(const Value *V) { return elementOf(V)->getScalarSizeInBits(); }
+static Range rangeOf(const Value *V) {
+  const unsigned Bits = widthOf(V);
+  return Bits == 1 ? Range{0, 1} : Bits == 0 || Bits > 64 ? Range::all() : Range::ofSigned(Bits);
+}
+
+/// Whether terms can describe values of this type.
+static bool isNumber(const Type *Element) {
+  return Element->isFloatTy() || Element->isDoubleTy() ||
+         (Element->isIntegerTy() && Element->getIntegerBitWidth() <= 64);
+}
+
+Reader::Reader(Reader &Caller, MapOp &Site, const TermList &At)
+    : R(Caller.R), T(Caller.T),
+      Flow(R.Flows.try_emplace(Site.function(), *Site.function()).first->second), Site(&Site),
+      SitePosition(At) {
+  for (auto [Parameter, Input] : zip(Site.function()->args(), Site.inputs()))
+    Known[{&Parameter, {}}] = Caller.bits(Input, At);
+}
+
+Integer Reader::symbol(const void *Of, unsigned Part) {
+  const auto [Entry, IsNew] = R.Symbols.try_emplace({Site, Of, Part});
+  return IsNew ? Entry->second = T.newSymbol() : Entry->second;
+}
+
+const Term *Reader::opaque(Instruction &I, const TermList &At) {
+  const Instruction &InKernel = Site ? *Site : I;
+  TermList Operands = Site ? SitePosition : At;
+  const bool Agreed = R.S.onValue(&InKernel, InKernel.getParent()) == Agreement::Always;
+  if (Agreed)
+    for (const Loop *L = R.S.Flow.Loops.getLoopFor(InKernel.getParent()); L; L = L->getParentLoop())
+      Operands.push_back(Reader(R).turn(*L));
+  const Term *X = T.opaque(Agreed ? Operator::Unknown : Operator::Variable, symbol(&I), rangeOf(&I),
+                           std::move(Operands));
+  R.Origin.try_emplace(X, &InKernel);
+  return X;
+}
+
+const Term *Reader::bits(Value *V, const TermList &At) {
+  if (!isTile(V) && !At.empty())
+    return bits(V);
+  if (const auto Found = Known.find({V, At}); Found != Known.end())
+    return Found->second;
+  if (const auto *C = dyn_cast<ConstantInt>(V); C && isNumber(C->getType()))
+    return T.constant(C->getBitWidth() == 1 ? C->getZExtValue() : Integer{C->getSExtValue()});
+  if (const auto *C = dyn_cast<ConstantFP>(V); C && isNumber(C->getType()))
+    return T.constant(C->getValue().bitcastToAPInt().getSExtValue());
+  auto *I = dyn_cast<Instruction>(V);
+  if (!I)
+    return T.opaque(Operator::Variable, T.newSymbol(), rangeOf(V), Site ? SitePosition : At);
+
+  const SaveAndRestore Deeper(R.Depth, R.Depth + 1);
+  const bool Readable = isNumber(elementOf(V)) && R.Depth < MostDepth && T.size() < MostTerms;
+  const Term *X = Readable ? read(*I, At) : nullptr;
+  if (!X || X->Depth > MostDepth)
+    X = opaque(*I, At);
+  if (widthOf(V) == 1)
+    X = T.modulo(X, 2);
+  if (X->Op == Operator::Assume)
+    R.Origin.try_emplace(X, Site ? Site : I);
+  return Known.try_emplace({V, At}, X).first->second;
+}
+
+const Term *Reader::asSigned(Value *V, const TermList &At) {
+  const Term *X = T.asSigned(bits(V, At), widthOf(V));
+  if (const auto *I = dyn_cast<Instruction>(V); I && X->Op == Operator::Assume)
+    R.Origin.try_emplace(X, Site ? Site : I);
+  return X;
+}
+
+const Term *Reader::asUnsigned(Value *V, const TermList &At) {
+  return T.asUnsigned(bits(V, At), widthOf(V));
+}
+
+const Term *Reader::read(Instruction &I, const TermList &At) {
+  if (auto *Op = dyn_cast<TileOp>(&I)) {
+    if (auto *Load = dyn_cast<LoadOp>(Op))
+      return readLoad(*Load, At);
+    return isTile(Op) ? readTileOp(*Op, At) : readScalarOp(*Op);
+  }
+  if (auto *Phi = dyn_cast<PHINode>(&I))
+    return Flow.Loops.isLoopHeader(I.getParent()) ? readRecurrence(*Phi, At) : readMerge(*Phi, At);
+  if (isa<SelectInst>(I))
+    return T.select(bits(I.getOperand(0)), bits(I.getOperand(1), At), bits(I.getOperand(2), At));
+
+  const auto IsNumber = [](const Value *V) { return isNumber(V->getType()); };
+  if (auto *Call = dyn_cast<IntrinsicInst>(&I))
+    return all_of(Call->args(), IsNumber) ? readIntrinsic(*Call) : nullptr;
+  if (!all_of(I.operands(), IsNumber))
+    return nullptr;
+  if (auto *Binary = dyn_cast<BinaryOperator>(&I))
+    return I.isIntDivRem() ? readDivision(*Binary) : readBinary(*Binary);
+  if (auto *Comparison = dyn_cast<CmpInst>(&I))
+    return readComparison(*Comparison);
+  switch (I.getOpcode()) {
+  case Instruction::Trunc:
+  case Instruction::Freeze:
+    return bits(I.getOperand(0));
+  case Instruction::SExt:
+    return asSigned(I.getOperand(0));
+  case Instruction::ZExt:
+    return asUnsigned(I.getOperand(0));
+  case Instruction::FPExt:
+    return T.make(Operator::RealWiden, {bits(I.getOperand(0))});
+  default:
+    return nullptr;
+  }
+}
+
+const Term *Reader::readBinary(BinaryOperator &I) {
+  Value *Left = I.getOperand(0), *Right = I.getOperand(1);
+  const unsigned Bits = widthOf(&I);
+  const auto Power = [&] { return T.make(Operator::PowerOfTwo, {asUnsigned(Right)}); };
+  const auto Bitwise = [&](Operator Op) { return T.make(Op, {bits(Left), bits(Right)}); };
+  // Sums and products keep their low bits whatever overflows, so they wait for their reader to say
+  // which number these spell. But LLVM may take `nsw` at its word, so that is settled here.
+  const auto Ring = [&](Operator Op) {
+    const bool Signed = I.hasNoSignedWrap();
+    const auto Operand = [&](Value *V) { return Signed ? asSigned(V) : bits(V); };
+    const Term *Exact = T.make(Op, {Operand(Left), I.isShift() ? Power() : Operand(Right)});
+    const Term *X = Signed ? T.asSigned(Exact, Bits) : Exact;
+    if (X != Exact && X->Op != Operator::Assume)
+      R.Wrapping[X].push_back(&I);
+    return X;
+  };
+  switch (I.getOpcode()) {
+  case Instruction::Add:
+    return Ring(Operator::Add);
+  case Instruction::Sub:
+    return Ring(Operator::Subtract);
+  case Instruction::Mul:
+  case Instruction::Shl:
+    return Ring(Operator::Multiply);
+  case Instruction::AShr:
+    return T.make(Operator::FloorDivide, {asSigned(Left), Power()});
+  case Instruction::LShr:
+    return T.make(Operator::FloorDivide, {asUnsigned(Left), Power()});
+  case Instruction::And:
+    return Bitwise(Operator::And);
+  case Instruction::Or:
+    return Bitwise(cast<PossiblyDisjointInst>(I).isDisjoint() ? Operator::Add : Operator::Or);
+  case Instruction::Xor:
+    return Bitwise(Operator::Xor);
+  default:
+    return nullptr;
+  }
+}
+
+const Term *Reader::readDivision(BinaryOperator &I) {
+  const unsigned Opcode = I.getOpcode();
+  const bool Signed = Opcode == Instruction::SDiv || Opcode == Instruction::SRem;
+  const auto Operand = [&](unsigned N) {
+    return Signed ? asSigned(I.getOperand(N)) : asUnsigned(I.getOperand(N));
+  };
+  const Term *Dividend = Operand(0), *Divisor = Operand(1);
+  if (Divisor->Reach == Scope::Launch && Divisor->Bounds.contains(0)) {
+    // A loop's own conditions cannot be read while its steps are.
+    BasicBlock *Block = I.getParent();
+    for (const Loop *L : Opening)
+      if (L->contains(Block))
+        Block = L->getLoopPreheader();
+    const Term *Runs = Site ? T.constant(1) : reached(Block);
+    Divisor = T.assume(Assumption::Divisor, Divisor, T.negate(T.both(Runs, T.negate(Divisor))));
+    R.Origin.try_emplace(Divisor, Site ? cast<Instruction>(Site) : &I);
+  }
+  const bool IsQuotient = Opcode == Instruction::SDiv || Opcode == Instruction::UDiv;
+  return T.make(IsQuotient ? Operator::Divide : Operator::Remainder, {Dividend, Divisor});
+}
+
+const Term *Reader::readComparison(CmpInst &I) {
+  const auto Operand = [&](unsigned N) {
+    Value *V = I.getOperand(N);
+    if (isa<FCmpInst>(I))
+      return V->getType()->isFloatTy() ? T.make(Operator::RealWiden, {bits(V)}) : bits(V);
+    return I.isUnsigned()                      ? asUnsigned(V)
+           : widthOf(V) == 1 && I.isEquality() ? bits(V)
+                                               : asSigned(V);
+  };
+  const Term *A = Operand(0), *B = Operand(1);
+  const CmpInst::Predicate P = I.getPredicate();
+  if (isa<FCmpInst>(I)) {
+    // The predicate's bits stand for equal, greater, less and unordered.
+    const Term *AtMost = T.make(Operator::RealAtMost, {A, B});
+    const Term *AtLeast = T.make(Operator::RealAtMost, {B, A});
+    const auto If = [&](unsigned Bit) { return T.constant((P & Bit) != 0 ? 1 : 0); };
+    return T.select(AtMost, T.select(AtLeast, If(1), If(4)), T.select(AtLeast, If(2), If(8)));
+  }
+  if (I.isEquality())
+    return P == CmpInst::ICMP_EQ ? T.equal(A, B) : T.negate(T.equal(A, B));
+  if (ICmpInst::isGT(P) || ICmpInst::isGE(P))
+    std::swap(A, B);
+  return I.isStrictPredicate() ? T.less(A, B) : T.atMost(A, B);
+}
+
+const Term *Reader::readIntrinsic(IntrinsicInst &I) {
+  if (const auto *Pick = dyn_cast<MinMaxIntrinsic>(&I)) {
+    const auto Operand = [&](Value *V) { return Pick->isSigned() ? asSigned(V) : asUnsigned(V); };
+    return T.make(Pick->isMin() ? Operator::Min : Operator::Max,
+                  {Operand(Pick->getLHS()), Operand(Pick->getRHS())});
+  }
+  if (I.getIntrinsicID() == Intrinsic::abs) {
+    const Term *X = asSigned(I.getArgOperand(0));
+    return T.make(Operator::Max, {X, T.multiply(X, -1)});
+  }
+  return I.getIntrinsicID() == Intrinsic::expect ? bits(I.getArgOperand(0)) : nullptr;
+}
+
+const Term *Reader::pieceIndex(const HasPieceOp &Test, unsigned Axis) {
+  const Term *Last = T.add(asSigned(Test.partition()->count(Axis)), -1);
+  const Term *Index = T.opaque(Operator::Variable, symbol(&Test, 1 + Axis), {0, INT64_MAX});
+  return T.make(Operator::Between, {T.constant(0), Last, Index});
+}
+
+const Term *Reader::readScalarOp(TileOp &Op) {
+  if (const auto *Argument = dyn_cast<ArgOp>(&Op))
+    return T.input(Operator::Scalar, Argument->argument(), 0,
+                   Range::ofSigned(std::max(widthOf(&Op), 8U)));
+  if (const auto *Extent = dyn_cast<ExtentOp>(&Op))
+    return T.extent(Extent->view()->argument(), Extent->axis());
+  if (const auto *Stride = dyn_cast<StrideOp>(&Op))
+    return T.input(Operator::Stride, Stride->view()->argument(), Stride->axis(), rangeOf(&Op));
+  if (const auto *Blocks = dyn_cast<NumBlocksOp>(&Op))
+    return T.blocks(Blocks->axis());
+  if (const auto *Bid = dyn_cast<BidOp>(&Op))
+    return T.bid(Bid->axis());
+  if (const auto *Index = dyn_cast<PieceIndexOp>(&Op))
+    return pieceIndex(*R.S.pieceAround(Op), Index->axis());
+  auto *Test = dyn_cast<HasPieceOp>(&Op);
+  if (!Test)
+    return nullptr;
+  const Term *InRange = T.constant(1);
+  for (const unsigned Axis : seq(Test->partition()->rank()))
+    InRange =
+        T.both(InRange, T.less(pieceIndex(*Test, Axis), asSigned(Test->partition()->count(Axis))));
+  return T.both(InRange, T.opaque(Operator::Variable, symbol(Test), {0, 1}));
+}
+
+/// The position in a tile of shape `To` with the same row-major rank as `At` has in `From`.
+static TermList reshaped(Terms &T, const TermList &At, ArrayRef<unsigned> From,
+                         ArrayRef<unsigned> To) {
+  TermList Result(To.size(), T.constant(0));
+  // From the right, `Rest` is the rank within the `Size` elements that are not yet given out.
+  const Term *Rest = T.constant(0);
+  uint64_t Size = 1;
+  size_t Next = From.size();
+  for (const size_t Axis : reverse(seq(To.size()))) {
+    if (To[Axis] == 1)
+      continue;
+    for (; Size % To[Axis] != 0; Size *= From[Next])
+      Rest = T.add(Rest, T.multiply(At[--Next], Size));
+    Size /= To[Axis];
+    Result[Axis] = Size == 1 ? Rest : T.modulo(Rest, To[Axis]);
+    Rest = Size == 1 ? T.constant(0) : T.floorDivide(Rest, To[Axis]);
+  }
+  return Result;
+}
+
+const Term *Reader::readTileOp(TileOp &Op, const TermList &At) {
+  if (const auto *Splat = dyn_cast<SplatOp>(&Op))
+    return bits(Splat->value());
+  if (const auto *Iota = dyn_cast<IotaOp>(&Op))
+    return At[Iota->axis()];
+  if (auto *Map = dyn_cast<MapOp>(&Op)) {
+    const SmallVector<ReturnInst *> Returns = collect<ReturnInst>(*Map->function());
+    SmallVector<std::pair<const BasicBlock *, const BasicBlock *>> Cycles;
+    FindFunctionBackedges(*Map->function(), Cycles);
+    if (Returns.size() != 1 || !Cycles.empty())
+      return nullptr;
+    return Reader(*this, *Map, At).bits(Returns.front()->getReturnValue());
+  }
+  if (!isa<BroadcastOp, ReshapeOp, PermuteOp, ExtractOp, ConcatOp>(Op))
+    return nullptr;
+
+  Value *Source = Op.operand(0);
+  const ArrayRef<unsigned> Extents = tileType(Source)->shape();
+  if (isa<ReshapeOp>(Op))
+    return bits(Source, reshaped(T, At, tileType(&Op)->shape(), Extents));
+  TermList From = At;
+  if (const auto *Concat = dyn_cast<ConcatOp>(&Op)) {
+    const unsigned Axis = Concat->axis();
+    From[Axis] = T.add(At[Axis], -Integer{Extents[Axis]});
+    return T.select(T.less(From[Axis], T.constant(0)), bits(Source, At), bits(Op.operand(1), From));
+  }
+  for (const unsigned Axis : seq<unsigned>(At.size())) {
+    if (const auto *Permute = dyn_cast<PermuteOp>(&Op))
+      From[Permute->sourceAxis(Axis)] = At[Axis];
+    else if (const auto *Extract = dyn_cast<ExtractOp>(&Op))
+      From[Axis] = T.add(At[Axis], asSigned(Extract->offset(Axis)));
+    else if (Extents[Axis] == 1)
+      From[Axis] = T.constant(0);
+  }
+  return bits(Source, From);
+}
+
+/// Gives the element for a position in the access's tile, and whether it is touched.
+const Term *Reader::locate(AccessOp &Access, const TermList &At, TermList &Element) {
+  const Term *Touched = bits(Access.mask(), At);
+  for (const AccessAxis &Axis : Access.axes()) {
+    const Term *X = bits(Axis.Offset);
+    if (Axis.TileAxis >= 0)
+      X = T.add(X, At[Axis.TileAxis]);
+    if (Axis.Index)
+      X = T.add(X, asSigned(Axis.Index, At));
+    X = T.asSigned(X, 64);
+    if (X->Op == Operator::Assume)
+      R.Origin.try_emplace(X, &Access);
+    Element.push_back(X);
+    Touched =
+        T.both(Touched, T.both(T.atMost(asSigned(Axis.Begin), X), T.less(X, asSigned(Axis.End))));
+  }
+  return Touched;
+}
+
+const Term *Reader::readLoad(LoadOp &Load, const TermList &At) {
+  if (!R.S.isSteady(Load) || !elementOf(&Load)->isIntegerTy())
+    return nullptr;
+  TermList Element;
+  const Term *Touched = locate(Load, At, Element);
+  const Term *X = T.opaque(Operator::Load, Load.view()->argument(), rangeOf(&Load), Element);
+  R.Origin.try_emplace(X, &Load);
+  return T.select(Touched, X, bits(Load.padding()));
+}
+
+Footprint Reader::footprint(AccessOp &Access) {
+  Footprint F;
+  if (const TileType *Tile = Access.tile())
+    for (const auto [Axis, Extent] : enumerate(Tile->shape()))
+      F.Position.push_back(T.coordinate(Axis, Extent));
+  F.Touches = T.both(reached(Access.getParent()), locate(Access, F.Position, F.Element));
+  if (HasPieceOp *Test = R.S.pieceAround(Access)) {
+    for (const unsigned Axis : seq(Test->partition()->rank())) {
+      F.Piece.push_back(pieceIndex(*Test, Axis));
+      F.Counts.push_back(asSigned(Test->partition()->count(Axis)));
+    }
+  }
+  return F;
+}
+
+} // namespace tilec::ownership
