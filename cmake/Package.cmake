@@ -30,7 +30,7 @@ if(TILE_CUDA_ROOT)
 endif()
 # The simulator reads the PTX, with its source lines, and never the machine code.
 set(sim_flags
-  "--cuda-include-ptx=all -Xcuda-fatbinary --compress=false -Xarch_device -gline-tables-only -Xcuda-ptxas -O0")
+  "--cuda-include-ptx=all -Xcuda-fatbinary --compress=false -Xarch_device -gline-tables-only")
 if(TARGET TileSim)
   tile_add_package(clang-tile-sim TileSim "in the PTX simulator" "${cuda_flags} ${sim_flags}"
     "-lclang-tile -lclang-tile-sim")

@@ -31,7 +31,7 @@ class ExecutionTest(lit.formats.ShTest):
                 "host": ("--cuda-host-only", "-Xarch_host"),
                 target: ("--cuda-device-only", "-Xarch_device"),
             }
-            runs = [f"env CLANG_TILE_SIM_SEED={seed} timeout 300" for seed in range(self.seeds)]
+            runs = [f"env TILE_SIM_SEED={seed} timeout 300" for seed in range(self.seeds)]
 
         commands = []
         # A test's own flags may change what the headers mean.

@@ -1,0 +1,25 @@
+# The PTX simulator, which programs link in place of the CUDA runtime. It shares no code with the
+# compiler, so that one mistake cannot sit on both sides.
+if(NOT TILE_CUDA_ROOT)
+  return()
+endif()
+
+tile_add_library(TileSim
+  Support.cpp
+  PTX/Lexer.cpp PTX/Parser.cpp PTX/Types.cpp
+  Machine/Addressing.cpp Machine/Clock.cpp Machine/DeviceMemory.cpp Machine/Ordering.cpp
+  Machine/RaceChecker.cpp Machine/Scheduler.cpp Machine/Warp.cpp
+  Instructions/Access.cpp Instructions/AsyncCopy.cpp Instructions/Barrier.cpp
+  Instructions/Collective.cpp Instructions/Control.cpp Instructions/Decoder.cpp
+  Instructions/Float.cpp Instructions/Integer.cpp Instructions/Matrix.cpp Instructions/Mma.cpp
+  Instructions/Move.cpp Instructions/Wgmma.cpp
+  API/Device.cpp API/Driver.cpp API/Kernels.cpp API/Memory.cpp API/Registration.cpp API/Streams.cpp)
+target_include_directories(TileSim PRIVATE .)
+target_link_libraries(TileSim PRIVATE tile_cuda_headers)
+target_compile_options(TileSim PRIVATE -fno-exceptions -fno-math-errno -fno-unroll-loops)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  target_compile_options(TileSim PRIVATE -march=x86-64-v3)
+endif()
+target_precompile_headers(TileSim PRIVATE
+  <algorithm> <cmath> <deque> <functional> <list> <map> <memory> <mutex> <optional> <span> <string>
+  <unordered_map> <vector>)
