@@ -35,7 +35,8 @@ template <class T, bool TA = false, bool TB = true> struct problem {
   }
 
   /// The peer is always the plain product.
-  void run(const char *kind, const std::function<void()> &ours, const std::function<void()> &reference) {
+  void run(const char *kind, const std::function<void()> &ours,
+           const std::function<void()> &reference) {
     const std::string name = std::string(kind) + (std::is_same_v<T, f16> ? " f16 " : " bf16 ") +
                              (TA ? "T" : "N") + (TB ? "T " : "N ") + std::to_string(m) + "x" +
                              std::to_string(n) + "x" + std::to_string(k);
@@ -50,7 +51,8 @@ template <class T, bool TA = false, bool TB = true> struct problem {
   void fused() {
     const auto bias = randomized(tile::tensor<T, 1>({n}));
     tile::tensor<float, 2> exact({m, n});
-    run("gemm + bias, ReLU", [&] { check(tile::launch(matmul_bias_relu<T>, {}, a, b, bias, c)); },
+    run(
+        "gemm + bias, ReLU", [&] { check(tile::launch(matmul_bias_relu<T>, {}, a, b, bias, c)); },
         [&] {
           peer(exact.data());
           add_bias_relu<<<m * n / 256, 256>>>(exact.data(), bias.data(), want.data(), n);

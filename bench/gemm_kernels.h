@@ -37,8 +37,9 @@ template <class T, bool TA, bool TB, int BM = 128, int BN = 256, int BK = 64>
     const auto i = out.index(0), j = out.index(1);
     auto acc = tile::zeros<float, BM, BN>();
     for (int k = 0; k < tile::cdiv(a.extent(TA ? 0 : 1), BK); ++k)
-      acc = tile::mma(TA ? tile::transpose(tile::load<BK, BM>(a, {k, i})) : tile::load<BM, BK>(a, {i, k}),
-                      TB ? tile::transpose(tile::load<BN, BK>(b, {j, k})) : tile::load<BK, BN>(b, {k, j}), acc);
+      acc = tile::mma(
+          TA ? tile::transpose(tile::load<BK, BM>(a, {k, i})) : tile::load<BM, BK>(a, {i, k}),
+          TB ? tile::transpose(tile::load<BN, BK>(b, {j, k})) : tile::load<BK, BN>(b, {k, j}), acc);
     out.store(tile::cast<T>(acc));
   }
 }

@@ -3,4 +3,5 @@ tile_add_stage(TileIR
   Kernel.cpp
   MachineOps.cpp
   Ops.cpp
+  TensorOps.cpp
 )

@@ -53,8 +53,9 @@ struct ProxyFenceOp : OpBase<ProxyFenceOp, Effect::Writes> {
 // Rings
 //===----------------------------------------------------------------------===//
 
-/// Who moves data between global and shared memory.
-enum class Mover : uint8_t { Threads, CopyEngine };
+/// Who fills a ring, or takes a store from shared memory. The tensor cores fill stages of tensor
+/// memory, whose sizes count columns.
+enum class Mover : uint8_t { Threads, CopyEngine, TensorCore };
 
 /// `target("tile.ring")` (MOVER, STAGE_BYTES, COPIED_BYTES, LEAST_STAGES, MOST_STAGES): a queue of
 /// buffers that copies fill ahead of their use. Memory picks the number of stages.
@@ -105,7 +106,7 @@ struct CopyOp : OpBase<CopyOp, Effect::Writes, AccessOp> {
   SlotOp *slot() const { return llvm::cast<SlotOp>(operand(2)); }
 };
 
-/// void (ring): ends a stage that threads fill, even an empty one.
+/// void (ring[, cursor]): ends a stage that threads or the tensor cores fill, even an empty one.
 struct CommitOp : OpBase<CommitOp, Effect::Writes, RingUser> {
   static constexpr llvm::StringLiteral Name = "commit";
 };

@@ -290,19 +290,23 @@ struct OnceOp : OpBase<OnceOp, Effect::Writes> {
 /// are neighbours along K, the first in its low half.
 enum class Format : uint8_t { F16, BF16, TF32, F32, F64, E4M3, E5M2, S8, U8, E2M1, E8M0 };
 
-/// (a, b, accumulator, FORMAT_A, FORMAT_B[, scaleA, scaleB, SCALE_FORMAT]): for a of M x K and b of
-/// K x N, accumulator + a * b. The accumulator is float; i32 for S8 and U8; double for F64. The
-/// scales are M x S and S x N, each for a run of K / S values.
-struct MmaOp : OpBase<MmaOp> {
-  static constexpr llvm::StringLiteral Name = "mma";
+/// The operands of `mma`, which its later forms keep.
+struct ProductOp : TileOp {
   llvm::Value *a() const { return operand(0); }
   llvm::Value *b() const { return operand(1); }
   llvm::Value *accumulator() const { return operand(2); }
   /// Side 0 is a, and side 1 is b.
   Format format(unsigned Side) const { return static_cast<Format>(immediate(3 + Side)); }
-  bool isScaled() const { return arg_size() > 5; }
+  bool isScaled() const { return arg_size() > 7; }
   llvm::Value *scale(unsigned Side) const { return operand(5 + Side); }
   Format scaleFormat() const { return static_cast<Format>(immediate(7)); }
+};
+
+/// (a, b, accumulator, FORMAT_A, FORMAT_B[, scaleA, scaleB, SCALE_FORMAT]): for a of M x K and b of
+/// K x N, accumulator + a * b. The accumulator is float; i32 for S8 and U8; double for F64. The
+/// scales are M x S and S x N, each for a run of K / S values.
+struct MmaOp : OpBase<MmaOp, Effect::None, ProductOp> {
+  static constexpr llvm::StringLiteral Name = "mma";
 };
 
 //===----------------------------------------------------------------------===//

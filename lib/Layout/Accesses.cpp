@@ -102,9 +102,8 @@ bool canCopyAsynchronously(const FetchOp &Fetch) {
 
 bool fitsTensorMap(const AccessOp &Access) {
   constexpr unsigned MostAxes = 5;
-  const auto *Mask = dyn_cast<ConstantInt>(Access.mask());
-  if (!Mask || !Mask->isOne() || !isDense(Access) || !movesWholeVectors(Access) ||
-      Access.rank() > MostAxes || elementBytes(Access) > 8 || movedShape(Access).size() != 2)
+  if (!isDense(Access) || !movesWholeVectors(Access) || Access.rank() > MostAxes ||
+      elementBytes(Access) > 8 || movedShape(Access).size() != 2)
     return false;
   unsigned TileAxes = 0;
   for (const auto [Index, Axis] : enumerate(Access.axes())) {

@@ -200,6 +200,8 @@ private:
       const unsigned Side = U.getOperandNo();
       if (Side == 2)
         return inRegisters(U, As);
+      if (Side > 2)
+        return inRegisters(U, Chosen.scaleLayout(Side - 5, As));
       Value *Factor = anywhere(U, Product);
       if (Side == 0 && isTile(Factor) && Layout::of(Factor) == Chosen.registerFactor(Product, As))
         return Factor;

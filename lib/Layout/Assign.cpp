@@ -56,8 +56,7 @@ bool assignLayouts(Function &Variant) {
   simplifyAccesses(Variant);
   const unsigned Warps = chooseWarps(Variant);
   Variant.addFnAttr("tile-warps", utostr(Warps));
-  if (!prepareProducts(Variant, Warps))
-    return false;
+  prepareProducts(Variant, Warps);
   applyLayouts(Variant, planLayouts(Variant, Warps), Warps);
   return fitsRegisters(Variant, Warps);
 }

@@ -18,7 +18,10 @@ bool assignLayouts(llvm::Function &Variant);
 void simplifyAccesses(llvm::Function &Variant);
 
 /// Picks each product's engine, and pads the product to what that engine multiplies.
-bool prepareProducts(llvm::Function &Variant, unsigned Warps);
+void prepareProducts(llvm::Function &Variant, unsigned Warps);
+
+/// Replaces a product of fp8 or fp4, scaled or not, by products of bfloat, and returns those.
+llvm::SmallVector<MmaOp *, 2> widenProduct(MmaOp &Product);
 
 /// The layout that each operation should work in. Those that are left out cost nothing to compute
 /// again, and are, in each layout that is asked of them.

@@ -1,11 +1,12 @@
 tile_add_stage(TileLayout
   Accesses.cpp
   Apply.cpp
-  Layout.cpp
   Assign.cpp
+  Layout.cpp
   Plan.cpp
   Products.cpp
   SharedType.cpp
   Simplify.cpp
   Variants.cpp
+  Widen.cpp
 )

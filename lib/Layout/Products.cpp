@@ -1,8 +1,8 @@
 //===- Products.cpp - Pick engines, and pad products for them -------------===//
 
+#include "IR/Diagnostics.h"
 #include "Layout/Accesses.h"
 #include "Layout/Assign.h"
-#include "Layout/Variants.h"
 #include "Target/Target.h"
 
 using namespace llvm;
@@ -66,27 +66,33 @@ static MmaOp *pad(MmaOp &Product, std::array<unsigned, 3> Granule, const Aliasin
     Operands[Side] = Padded ? Padded : resize(B, Operands[Side], To, 1 - Side);
   }
   Operands[2] = resize(B, Operands[2], {M, N});
+  if (Product.isScaled()) {
+    const unsigned Scales = shapeOf(Product.scale(0))[1];
+    Operands[5] = resize(B, Operands[5], {M, Scales});
+    Operands[6] = resize(B, Operands[6], {Scales, N});
+  }
   MmaOp *Padded = MmaOp::create(B, Operands[2]->getType(), Operands);
   Product.replaceAllUsesWith(resize(B, Padded, Result));
   Product.eraseFromParent();
   return Padded;
 }
 
-bool prepareProducts(Function &Variant, unsigned Warps) {
+void prepareProducts(Function &Variant, unsigned Warps) {
   const Target Machine = Target::of(Variant);
   const Aliasing Aliases(Variant);
-  for (MmaOp *Product : collect<MmaOp>(Variant)) {
-    const Engine *Chosen = Machine.choose(*Product, Warps);
-    if (!Chosen) {
-      refuseVariant(*Product, Machine.Name + " has no " + (Product->isScaled() ? "scaled " : "") +
-                                  "product of " + ptxName(Product->format(0)) + " and " +
-                                  ptxName(Product->format(1)));
-      return false;
+  SmallVector<MmaOp *> Products = collect<MmaOp>(Variant);
+  for (size_t Next = 0; Next < Products.size(); ++Next) {
+    MmaOp &Product = *Products[Next];
+    if (const Engine *Chosen = Machine.choose(Product, Warps)) {
+      setEngine(*pad(Product, Chosen->granule(Product), Aliases), *Chosen);
+      continue;
     }
-    setEngine(*pad(*Product, Chosen->granule(*Product), Aliases), *Chosen);
+    remark(Product, Machine.Name + " has no instruction for this " +
+                        (Product.isScaled() ? "scaled " : "") + "product of " +
+                        ptxName(Product.format(0)) + ", so the factors are widened to bf16");
+    append_range(Products, widenProduct(Product));
   }
   deleteDeadCode(Variant);
-  return true;
 }
 
 } // namespace tilec

@@ -2,6 +2,8 @@
 
 #include "Lower/Body.h"
 #include "Lower/Operations.h"
+#include "Memory/Memory.h"
+#include "Target/Blackwell/TensorMemory.h"
 
 #include "llvm/ADT/PostOrderIterator.h"
 #include "llvm/Analysis/LoopInfo.h"
@@ -17,7 +19,8 @@ namespace {
 class BodyLowering {
 public:
   BodyLowering(Emitter &E, Function &Entry, unsigned Arguments)
-      : E(E), Entry(Entry), Grid(Entry.getArg(Arguments)), Products(collect<MmaOp>(Entry)) {}
+      : E(E), Entry(Entry), Grid(Entry.getArg(Arguments)), Products(collect<MmaOp>(Entry)),
+        Multiplies(any_of(instructions(Entry), IsaPred<MmaOp, IssueOp>)) {}
 
   void run() {
     // The list is made first, as lowering splits blocks.
@@ -27,9 +30,11 @@ public:
         if (isa<TileOp>(I) || isTile(&I))
           Old.push_back(&I);
     E.Fragments.reserve(2 * Old.size());
+    const SmallVector<ReturnInst *> Exits = workersExits();
     keepLoopsRolled();
     emitPrologue();
-    emitExits();
+    for (ReturnInst *Exit : Exits)
+      emitExit(*Exit);
 
     for (Instruction *I : Old) {
       E.SetInsertPoint(I);
@@ -73,7 +78,7 @@ private:
     const LoopInfo Loops(Dominators);
     for (const Loop *L : Loops.getLoopsInPreorder())
       if (L->getLoopLatch() && any_of(L->blocks(), [](const BasicBlock *Block) {
-            return any_of(*Block, IsaPred<AccessOp, MmaOp, MapOp>);
+            return any_of(*Block, IsaPred<AccessOp, MmaOp, IssueOp, MapOp>);
           }))
         keepRolled(*L->getLoopLatch()->getTerminator());
   }
@@ -84,7 +89,7 @@ private:
         for (Argument &Map : drop_begin(Entry.args(), cast<Argument>(Grid)->getArgNo() + 1))
           E.CreateIntrinsic(Intrinsic::nvvm_prefetch_tensormap, {Map.getType()}, {&Map});
       });
-    initializeRings(E, collect<RingOp>(Entry));
+    initializeRings(E, Entry);
     // Both do nothing unless a launch asks to overlap its neighbour in the stream.
     if (E.Machine.hasCopyEngine()) {
       E.CreateIntrinsic(Intrinsic::nvvm_griddepcontrol_wait, {});
@@ -92,15 +97,26 @@ private:
     }
   }
 
-  /// Shared memory must outlast the stores that read it.
-  void emitExits() {
-    if (none_of(instructions(Entry),
-                [](const Instruction &I) { return isStagedBy(I, Mover::CopyEngine); }))
-      return;
-    for (ReturnInst *Exit : collect<ReturnInst>(Entry)) {
-      E.SetInsertPoint(Exit);
+  SmallVector<ReturnInst *> workersExits() const {
+    BasicBlock *Start = &Entry.getEntryBlock();
+    if (any_of(*Start, IsaPred<IsWorkerOp>))
+      Start = Start->getTerminator()->getSuccessor(0);
+    SmallVector<ReturnInst *> Exits;
+    for (BasicBlock *Block : depth_first(Start))
+      if (auto *Exit = dyn_cast<ReturnInst>(Block->getTerminator()))
+        Exits.push_back(Exit);
+    return Exits;
+  }
+
+  void emitExit(ReturnInst &Exit) {
+    // Lowering inserts before each operation, so this stays after all of them.
+    E.SetInsertPoint(&Exit);
+    if (tensorColumns(Entry))
+      freeTensorMemory(E);
+    // Shared memory must outlast the stores that read it.
+    if (any_of(instructions(Entry),
+               [](const Instruction &I) { return isStagedBy(I, Mover::CopyEngine); }))
       awaitStagedStores(E, 0);
-    }
   }
 
   void definePoison(const Instruction &User) {
@@ -117,6 +133,8 @@ private:
       return engineOf(*Product).multiply(E, *Product);
     if (const auto *Atomic = dyn_cast<AtomicOp>(&I))
       return lowerAtomic(E, *Atomic);
+    if (const auto *Withdraw = dyn_cast<WithdrawOp>(&I))
+      return lowerWithdraw(E, *Withdraw);
     if (isa<TileOp>(I) && !isa<LoadOp, ReadOp, SettleOp>(I))
       return lowerComputation(E, cast<TileOp>(I));
 
@@ -142,8 +160,8 @@ private:
 
   void lowerShared(TileOp &Op) {
     const auto *Slot = dyn_cast<SlotOp>(&Op);
-    const SharedTile Tile =
-        Slot ? lowerSlot(E, *Slot) : SharedTile{sharedType(&Op), E.getInt32(SharedOffset.of(Op))};
+    const SharedTile Tile = {sharedType(&Op),
+                             Slot ? slotOffset(E, *Slot) : E.getInt32(SharedOffset.of(Op))};
     E.SharedTiles[&Op] = Tile;
     if (const auto *Fetch = dyn_cast<FetchOp>(&Op))
       lowerFetch(E, *Fetch, Tile);
@@ -169,7 +187,7 @@ private:
       return E.CreateExtractValue(E.Views[Stride->view()->argument()],
                                   1 + Stride->view()->type()->rank() + Stride->axis());
     if (isa<BidOp, NumBlocksOp, HasPieceOp, PieceIndexOp>(Op))
-      return lowerGridQuery(E, Op, Grid, /*Grouped=*/!Products.empty());
+      return lowerGridQuery(E, Op, Grid, /*Grouped=*/Multiplies);
     if (const auto *Take = dyn_cast<TakeOp>(&Op))
       return lowerScalarTake(E, *Take);
     if (const auto *Load = dyn_cast<LoadOp>(&Op)) {
@@ -185,6 +203,12 @@ private:
                                                         : scalarFragment(E, Store->value()));
     else if (const auto *Copy = dyn_cast<CopyOp>(&Op))
       lowerCopy(E, *Copy);
+    else if (const auto *Slot = dyn_cast<SlotOp>(&Op))
+      E.TensorTiles[Slot] = E.plus(E.TensorBase, slotOffset(E, *Slot));
+    else if (const auto *Deposit = dyn_cast<DepositOp>(&Op))
+      lowerDeposit(E, *Deposit);
+    else if (const auto *Issue = dyn_cast<IssueOp>(&Op))
+      lowerIssue(E, *Issue);
     else if (const auto *Throttle = dyn_cast<ThrottleOp>(&Op))
       backgroundEngine().throttle(E, Throttle->count());
     else if (const auto *Once = dyn_cast<OnceOp>(&Op))
@@ -204,6 +228,7 @@ private:
   Function &Entry;
   Value *Grid;
   const SmallVector<MmaOp *> Products;
+  const bool Multiplies;
   SmallVector<std::pair<Instruction *, Value *>> Extents;
 };
 } // namespace

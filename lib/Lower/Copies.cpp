@@ -1,5 +1,6 @@
 //===- Copies.cpp - Between global and shared memory ----------------------===//
 
+#include "IR/TensorOps.h"
 #include "Layout/Accesses.h"
 #include "Lower/Operations.h"
 
@@ -64,15 +65,22 @@ static Intrinsic::ID tensorCopy(StringRef Direction, unsigned Rank) {
 static void copyByEngine(Emitter &E, const CopyOp &Copy, const SharedTile &Into) {
   const Shape Box = boxOf(*Into.Type);
   const ArrayRef<unsigned> Extents = Into.Type->shape();
+  const bool Paired = isPaired(*Copy.getFunction());
+  Value *Barrier = fullBarrier(E, *Copy.slot());
+  // The intrinsic wants a pointer of this block's, though a pair may name either's barrier.
+  if (Paired)
+    Barrier = E.CreateIntToPtr(E.CreatePtrToInt(inFirstBlock(E, Barrier), E.getInt32Ty()),
+                               Barrier->getType());
   for (unsigned Row = 0; Row < Extents[0]; Row += Box[0])
     for (unsigned Column = 0; Column < Extents[1]; Column += Box[1]) {
       Value *To = E.sharedAt(Into.Offset, Into.Type->offset({Row, Column}));
       SmallVector<Value *> Arguments = {
-          E.CreateAddrSpaceCast(To, E.getPtrTy(Emitter::ClusterSpace)),
-          fullBarrier(E, *Copy.slot()), E.TensorMaps[&Copy]};
+          E.CreateAddrSpaceCast(To, E.getPtrTy(Emitter::ClusterSpace)), Barrier,
+          E.TensorMaps[&Copy]};
       append_range(Arguments, boxCoordinates(E, Copy, {E.getInt32(Row), E.getInt32(Column)}));
-      // No multicast, no cache hint, and no pair of blocks.
-      Arguments.append({E.getInt16(0), E.getInt64(0), E.getFalse(), E.getFalse(), E.getInt32(0)});
+      // No multicast, and no cache hint.
+      Arguments.append(
+          {E.getInt16(0), E.getInt64(0), E.getFalse(), E.getFalse(), E.getInt32(Paired ? 2 : 0)});
       E.CreateIntrinsic(tensorCopy("g2s", Copy.rank()), Arguments);
     }
 }
@@ -138,7 +146,7 @@ static void storeByEngine(Emitter &E, const StoreOp &Store, const SharedTile &Fr
   E.CreateIntrinsic(Intrinsic::nvvm_fence_proxy_async_shared_cta, {});
   E.syncWarp();
   SmallVector<Value *> Arguments = {E.sharedAt(From.Offset), E.TensorMaps[&Store]};
-  Value *Acts = E.elect();
+  Value *Acts = E.both(E.elect(), Store.mask());
   for (Value *Coordinate : boxCoordinates(E, Store, Start)) {
     Arguments.push_back(Coordinate);
     Acts = E.both(Acts, E.CreateIsNotNeg(Coordinate));

@@ -128,30 +128,43 @@ static Value *wordBehind(ArrayRef<Value *> Elements) {
              : nullptr;
 }
 
+Value *Emitter::join(ArrayRef<Value *> Words) {
+  if (Words.size() == 1)
+    return Words[0];
+  Value *Joined = PoisonValue::get(FixedVectorType::get(Words[0]->getType(), Words.size()));
+  for (const auto [Index, Word] : enumerate(Words))
+    Joined = CreateInsertElement(Joined, Word, Index);
+  return Joined;
+}
+
+SmallVector<Value *> Emitter::split(Value *Joined) {
+  const auto *Vector = dyn_cast<FixedVectorType>(Joined->getType());
+  if (!Vector)
+    return {Joined};
+  return map_to_vector(seq(Vector->getNumElements()),
+                       [&](unsigned Index) { return CreateExtractElement(Joined, Index); });
+}
+
+static Type *joinedType(Type *Word, unsigned Count) {
+  return Count == 1 ? Word : FixedVectorType::get(Word, Count);
+}
+
+static Type *storedType(Type *Element) {
+  return Element->isIntegerTy(1) ? Type::getInt8Ty(Element->getContext()) : Element;
+}
+
 SmallVector<Value *> Emitter::pack(ArrayRef<Value *> Elements) {
-  const unsigned Bytes = bytesOf(Elements.front()->getType());
+  Type *Stored = storedType(Elements.front()->getType());
+  const unsigned Bytes = bytesOf(Stored),
+                 PerWord = std::clamp<unsigned>(4 / Bytes, 1, Elements.size());
   SmallVector<Value *> Words;
-  if (Bytes > 4) {
-    for (Value *Element : Elements) {
-      Value *Parts = CreateBitCast(Element, FixedVectorType::get(getInt32Ty(), Bytes / 4));
-      for (const unsigned Part : seq(Bytes / 4))
-        Words.push_back(CreateExtractElement(Parts, Part));
-    }
-    return Words;
-  }
-  const unsigned PerWord = std::min<unsigned>(4 / Bytes, Elements.size());
   for (; !Elements.empty(); Elements = Elements.drop_front(PerWord)) {
-    auto Widen = [&](Value *X) {
-      return X->getType()->isIntegerTy(1) ? CreateZExt(X, getInt8Ty()) : X;
-    };
-    Value *Word = PerWord == 1 ? Widen(Elements[0]) : wordBehind(Elements.take_front(PerWord));
-    if (!Word) {
-      Word = PoisonValue::get(FixedVectorType::get(
-          Elements[0]->getType()->isIntegerTy(1) ? getInt8Ty() : Elements[0]->getType(), PerWord));
-      for (const unsigned Index : seq(PerWord))
-        Word = CreateInsertElement(Word, Widen(Elements[Index]), Index);
-    }
-    Words.push_back(CreateBitCast(Word, getIntNTy(8 * Bytes * PerWord)));
+    Value *Word = PerWord > 1 ? wordBehind(Elements.take_front(PerWord)) : nullptr;
+    if (!Word)
+      Word = join(map_to_vector(Elements.take_front(PerWord),
+                                [&](Value *X) { return CreateZExt(X, Stored); }));
+    append_range(Words, split(CreateBitCast(Word, Bytes > 4 ? joinedType(getInt32Ty(), Bytes / 4)
+                                                            : getIntNTy(8 * Bytes * PerWord))));
   }
   return Words;
 }
@@ -159,24 +172,12 @@ SmallVector<Value *> Emitter::pack(ArrayRef<Value *> Elements) {
 SmallVector<Value *> Emitter::unpack(ArrayRef<Value *> Words, Type *Element) {
   const unsigned Bytes = bytesOf(Element);
   SmallVector<Value *> Elements;
-  if (Bytes > 4) {
-    for (; !Words.empty(); Words = Words.drop_front(Bytes / 4)) {
-      Value *Parts = PoisonValue::get(FixedVectorType::get(getInt32Ty(), Bytes / 4));
-      for (const unsigned Part : seq(Bytes / 4))
-        Parts = CreateInsertElement(Parts, Words[Part], Part);
-      Elements.push_back(CreateBitCast(Parts, Element));
-    }
-    return Elements;
-  }
-  Type *Stored = Element->isIntegerTy(1) ? getInt8Ty() : Element;
-  for (Value *Word : Words) {
-    const unsigned PerWord = bytesOf(Word->getType()) / Bytes;
-    Value *Parts =
-        CreateBitCast(Word, PerWord == 1 ? Stored : FixedVectorType::get(Stored, PerWord));
-    for (const unsigned Index : seq(PerWord))
-      Elements.push_back(
-          CreateTrunc(PerWord == 1 ? Parts : CreateExtractElement(Parts, Index), Element));
-  }
+  for (; Bytes > 4 && !Words.empty(); Words = Words.drop_front(Bytes / 4))
+    Elements.push_back(CreateBitCast(join(Words.take_front(Bytes / 4)), Element));
+  for (Value *Word : Words)
+    for (Value *Part : split(CreateBitCast(
+             Word, joinedType(storedType(Element), bytesOf(Word->getType()) / Bytes))))
+      Elements.push_back(CreateTrunc(Part, Element));
   return Elements;
 }
 
@@ -193,11 +194,6 @@ static std::string accessSuffix(const Value *Pointer, ArrayRef<Value *> Words) {
                  Words[0]->getType()->getIntegerBitWidth());
 }
 
-static Type *typeOfWords(ArrayRef<Value *> Words) {
-  return Words.size() == 1 ? Words[0]->getType()
-                           : FixedVectorType::get(Words[0]->getType(), Words.size());
-}
-
 /// LLVM has no predicated accesses, and a branch round each would keep them from overlapping.
 SmallVector<Value *> Emitter::loadIf(Value *Condition, Value *Pointer, unsigned Count,
                                      Value *Otherwise) {
@@ -212,9 +208,8 @@ SmallVector<Value *> Emitter::loadIf(Value *Condition, Value *Pointer, unsigned 
           Part, {Condition, From});
       continue;
     }
-    Value *Loaded = CreateAlignedLoad(typeOfWords(Part), From, Align(bytesOf(typeOfWords(Part))));
-    for (const auto [Index, Word] : enumerate(Part))
-      Word = Part.size() == 1 ? Loaded : CreateExtractElement(Loaded, Index);
+    Type *Loaded = joinedType(Part[0]->getType(), Part.size());
+    copy(split(CreateAlignedLoad(Loaded, From, Align(bytesOf(Loaded)))), Part.begin());
   }
   return unpack(Words, Otherwise->getType());
 }
@@ -231,19 +226,20 @@ void Emitter::storeIf(Value *Condition, Value *Pointer, ArrayRef<Value *> Elemen
           Inputs);
       continue;
     }
-    Value *Stored = Part.size() == 1 ? Part[0] : PoisonValue::get(typeOfWords(Part));
-    if (Part.size() > 1)
-      for (const auto [Index, Word] : enumerate(Part))
-        Stored = CreateInsertElement(Stored, Word, Index);
+    Value *Stored = join(Part);
     CreateAlignedStore(Stored, To, Align(bytesOf(Stored->getType())));
   }
 }
 
 void Emitter::when(Value *Condition, function_ref<void()> Body) {
-  valueWhen(Condition, [&] { return Body(), nullptr; });
+  valuesWhen(Condition, [&] {
+    Body();
+    return SmallVector<Value *>();
+  });
 }
 
-Value *Emitter::valueWhen(Value *Condition, function_ref<Value *()> Body) {
+SmallVector<Value *> Emitter::valuesWhen(Value *Condition,
+                                         function_ref<SmallVector<Value *>()> Body) {
   if (match(Condition, m_One()))
     return Body();
   const DebugLoc Place = getCurrentDebugLocation();
@@ -251,16 +247,16 @@ Value *Emitter::valueWhen(Value *Condition, function_ref<Value *()> Body) {
   Instruction *Rest = &*GetInsertPoint();
   SetInsertPoint(SplitBlockAndInsertIfThen(Condition, Rest, /*Unreachable=*/false));
   SetCurrentDebugLocation(Place);
-  Value *Result = Body();
+  SmallVector<Value *> Results = Body();
   BasicBlock *Taking = GetInsertBlock();
   SetInsertPoint(Rest);
   SetCurrentDebugLocation(Place);
-  if (!Result)
-    return nullptr;
-  PHINode *Merged = CreatePHI(Result->getType(), 2);
-  Merged->addIncoming(Result, Taking);
-  Merged->addIncoming(Constant::getNullValue(Result->getType()), Skipping);
-  return Merged;
+  for (Value *&Result : Results) {
+    PHINode *Merged = CreatePHI(Result->getType(), 2);
+    Merged->addIncoming(std::exchange(Result, Merged), Taking);
+    Merged->addIncoming(Constant::getNullValue(Merged->getType()), Skipping);
+  }
+  return Results;
 }
 
 void keepRolled(Instruction &Latch) {
@@ -301,8 +297,9 @@ Value *Emitter::apply(Function *Scalar, ArrayRef<Value *> Arguments) {
 
 std::string Emitter::operandList(unsigned First, unsigned Count) {
   return "{" +
-         join(map_range(seq(First, First + Count), [](unsigned I) { return "$" + utostr(I); }),
-              ", ") +
+         llvm::join(
+             map_range(seq(First, First + Count), [](unsigned I) { return "$" + utostr(I); }),
+             ", ") +
          "}";
 }
 
@@ -315,7 +312,7 @@ static char constraintFor(const Type *T) {
 void Emitter::ptx(const Twine &Text, MutableArrayRef<Value *> Updated, ArrayRef<Value *> Inputs) {
   // PTX has no registers of 8 bits, and shared addresses need only 32.
   auto InRegister = [&](Value *V) {
-    if (V->getType() == getPtrTy(SharedSpace))
+    if (V->getType() == getPtrTy(SharedSpace) || V->getType() == getPtrTy(ClusterSpace))
       return CreatePtrToInt(V, getInt32Ty());
     return V->getType()->isIntegerTy(8) ? CreateZExt(V, getInt16Ty()) : V;
   };

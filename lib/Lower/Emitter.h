@@ -44,7 +44,7 @@ struct SharedTile {
 /// An IRBuilder that knows which thread it is, and what the tiles lowered so far have become.
 class Emitter : public llvm::IRBuilder<> {
 public:
-  static constexpr unsigned GlobalSpace = 1, SharedSpace = 3, ClusterSpace = 7;
+  static constexpr unsigned GlobalSpace = 1, SharedSpace = 3, TensorSpace = 6, ClusterSpace = 7;
 
   /// Starts at the top of a function.
   Emitter(llvm::Function &Entry, unsigned Warps, bool UniformWarps);
@@ -56,6 +56,9 @@ public:
 
   llvm::DenseMap<const llvm::Value *, Fragment> Fragments;
   llvm::DenseMap<const llvm::Value *, SharedTile> SharedTiles;
+  /// The i32 addresses of the block's tensor memory, and of each place in it.
+  llvm::Value *TensorBase = nullptr;
+  llvm::DenseMap<const llvm::Value *, llvm::Value *> TensorTiles;
   /// For each view: an array of its pointer, its extents and its strides.
   llvm::DenseMap<unsigned, llvm::Value *> Views;
   /// For each access that the copy engine makes: the address of its tensor map.
@@ -90,6 +93,9 @@ public:
   /// Elements as i32 words, or as one narrower integer.
   llvm::SmallVector<llvm::Value *> pack(llvm::ArrayRef<llvm::Value *> Elements);
   llvm::SmallVector<llvm::Value *> unpack(llvm::ArrayRef<llvm::Value *> Words, llvm::Type *Element);
+  /// Words as a vector, unless there is only one, and back.
+  llvm::Value *join(llvm::ArrayRef<llvm::Value *> Words);
+  llvm::SmallVector<llvm::Value *> split(llvm::Value *Joined);
   /// A pointer to shared memory. The constant part can become an instruction's immediate.
   llvm::Value *sharedAt(llvm::Value *Offset, unsigned Plus = 0);
   /// Loads `Count` aligned neighbours at once, or gives `Otherwise` for each.
@@ -101,8 +107,9 @@ public:
   // Control and instructions.
 
   void when(llvm::Value *Condition, llvm::function_ref<void()> Body);
-  /// The same with a result, which is zero where the condition fails.
-  llvm::Value *valueWhen(llvm::Value *Condition, llvm::function_ref<llvm::Value *()> Body);
+  /// The same with results, which are zero where the condition fails.
+  llvm::SmallVector<llvm::Value *>
+  valuesWhen(llvm::Value *Condition, llvm::function_ref<llvm::SmallVector<llvm::Value *>()> Body);
   /// A loop that is not unrolled, of one iteration or more. The body updates `Carried`.
   void repeat(unsigned Count, llvm::MutableArrayRef<llvm::Value *> Carried,
               llvm::function_ref<void(llvm::Value *)> Body);

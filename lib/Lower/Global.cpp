@@ -155,18 +155,20 @@ Fragment lowerAtomic(Emitter &E, const AtomicOp &Atomic) {
   if (releases(Atomic))
     E.CreateFence(AtomicOrdering::AcquireRelease, Scope);
   Fragment Old = Fragment::like(&Atomic);
+  auto Update = [&](const Point &Register, Value *Pointer) -> Value * {
+    Value *Operand = E.element(Atomic.value(), Register);
+    if (Atomic.kind() != AtomicKind::CompareExchange)
+      return E.CreateAtomicRMW(operationOf(Atomic.kind(), Element->isFloatingPointTy()), Pointer,
+                               Operand, {}, Relaxed, Scope);
+    Value *Expected = E.CreateBitCast(E.element(Atomic.expected(), Register), Bits);
+    Value *Outcome = E.CreateAtomicCmpXchg(Pointer, Expected, E.CreateBitCast(Operand, Bits), {},
+                                           Relaxed, Relaxed, Scope);
+    return E.CreateBitCast(E.CreateExtractValue(Outcome, 0), Element);
+  };
   GlobalAccess(E, Atomic, Old)
       .forEachRun([&](const Point &Register, Value *Pointer, Value *Touched) {
-        Old.at(Register) = E.valueWhen(Touched, [&]() -> Value * {
-          Value *Operand = E.element(Atomic.value(), Register);
-          if (Atomic.kind() != AtomicKind::CompareExchange)
-            return E.CreateAtomicRMW(operationOf(Atomic.kind(), Element->isFloatingPointTy()),
-                                     Pointer, Operand, {}, Relaxed, Scope);
-          Value *Expected = E.CreateBitCast(E.element(Atomic.expected(), Register), Bits);
-          Value *Outcome = E.CreateAtomicCmpXchg(Pointer, Expected, E.CreateBitCast(Operand, Bits),
-                                                 {}, Relaxed, Relaxed, Scope);
-          return E.CreateBitCast(E.CreateExtractValue(Outcome, 0), Element);
-        });
+        Old.at(Register) = E.valuesWhen(
+            Touched, [&] { return SmallVector<Value *>{Update(Register, Pointer)}; })[0];
       });
   if (acquires(Atomic))
     E.CreateFence(AtomicOrdering::AcquireRelease, Scope);

@@ -1,9 +1,11 @@
 //===- Grid.cpp - Blocks, and the deal of a partition ---------------------===//
 //
-// A partition's pieces are numbered, and block b of n takes b, b + n, b + 2n and so on.
+// A partition's pieces are numbered, and block b of n takes b, b + n, b + 2n and so on. When blocks
+// work in pairs, the same goes for the pairs, whose pieces have two rows.
 //
 //===----------------------------------------------------------------------===//
 
+#include "IR/TensorOps.h"
 #include "Lower/Operations.h"
 
 #include "llvm/IR/IntrinsicsNVPTX.h"
@@ -34,18 +36,28 @@ static Value *blockIndex(Emitter &E, Value *Grid, unsigned Axis) {
   return Axis == 0 ? Index : E.CreateAdd(Index, gridField(E, Grid, 3 + Axis, 0), "", true, true);
 }
 
-static Value *pieceNumber(Emitter &E, Value *Grid, Value *Turn) {
+static Value *pieceNumber(Emitter &E, Value *Grid, Value *Turn, unsigned Height) {
   Value *Number = Turn;
-  for (const unsigned Axis : {2, 1, 0})
-    Number =
-        E.CreateAdd(E.CreateMul(Number, E.CreateZExt(blockCount(E, Grid, Axis), E.getInt64Ty())),
-                    E.CreateZExt(blockIndex(E, Grid, Axis), E.getInt64Ty()));
+  for (const unsigned Axis : {2, 1, 0}) {
+    auto Widen = [&](Value *Blocks) {
+      return E.CreateZExt(E.CreateUDiv(Blocks, E.getInt32(Axis == 0 ? Height : 1)), E.getInt64Ty());
+    };
+    Number = E.CreateAdd(E.CreateMul(Number, Widen(blockCount(E, Grid, Axis))),
+                         Widen(blockIndex(E, Grid, Axis)));
+  }
   return Number;
 }
 
-static Value *pieceIndex(Emitter &E, const PieceIndexOp &Op, Value *Number, bool Grouped) {
-  const PartitionOp &Partition = *Op.partition();
-  const unsigned Rank = Partition.rank();
+static SmallVector<Value *> pieceCounts(Emitter &E, const PartitionOp &Partition, unsigned Height) {
+  SmallVector<Value *> Counts(Partition.args());
+  if (Height > 1)
+    Counts.end()[-2] = E.CreateUDiv(E.plus(Counts.end()[-2], Height - 1), E.getInt64(Height));
+  return Counts;
+}
+
+static SmallVector<Value *> pieceIndex(Emitter &E, ArrayRef<Value *> Counts, Value *Number,
+                                       unsigned GroupHeight) {
+  const unsigned Rank = Counts.size();
   SmallVector<Value *> Index(Rank);
   // Takes the lowest digit off a number. The last one needs no division.
   auto Digit = [&](Value *&Rest, Value *Base, bool IsLast) {
@@ -53,20 +65,20 @@ static Value *pieceIndex(Emitter &E, const PieceIndexOp &Op, Value *Number, bool
   };
 
   unsigned Axes = Rank;
-  if (Grouped && Rank >= 2) {
-    Value *Rows = Partition.count(Rank - 2), *Columns = Partition.count(Rank - 1);
+  if (GroupHeight > 1 && Rank >= 2) {
+    Value *Rows = Counts[Rank - 2], *Columns = Counts[Rank - 1];
     Value *Group = Digit(Number, E.CreateMul(Rows, Columns), Rank == 2);
-    Value *InGroup = Digit(Group, E.CreateMul(Columns, E.getInt64(GroupRows)), false);
-    Value *Top = E.CreateMul(Group, E.getInt64(GroupRows));
+    Value *InGroup = Digit(Group, E.CreateMul(Columns, E.getInt64(GroupHeight)), false);
+    Value *Top = E.CreateMul(Group, E.getInt64(GroupHeight));
     Value *Height =
-        E.CreateBinaryIntrinsic(Intrinsic::umin, E.CreateSub(Rows, Top), E.getInt64(GroupRows));
+        E.CreateBinaryIntrinsic(Intrinsic::umin, E.CreateSub(Rows, Top), E.getInt64(GroupHeight));
     Index[Rank - 2] = E.CreateAdd(Top, Digit(InGroup, Height, false));
     Index[Rank - 1] = InGroup;
     Axes -= 2;
   }
   for (const unsigned Axis : reverse(seq(Axes)))
-    Index[Axis] = Digit(Number, Partition.count(Axis), Axis == 0);
-  return Index[Op.axis()];
+    Index[Axis] = Digit(Number, Counts[Axis], Axis == 0);
+  return Index;
 }
 
 Value *lowerGridQuery(Emitter &E, const TileOp &Op, Value *Grid, bool Grouped) {
@@ -74,13 +86,21 @@ Value *lowerGridQuery(Emitter &E, const TileOp &Op, Value *Grid, bool Grouped) {
     return blockIndex(E, Grid, Bid->axis());
   if (const auto *Blocks = dyn_cast<NumBlocksOp>(&Op))
     return blockCount(E, Grid, Blocks->axis());
-  if (const auto *Index = dyn_cast<PieceIndexOp>(&Op))
-    return pieceIndex(E, *Index, pieceNumber(E, Grid, Index->turn()), Grouped);
-  const auto &Test = cast<HasPieceOp>(Op);
+
+  const unsigned Height = isPaired(*Op.getFunction()) ? 2 : 1;
+  const SmallVector<Value *> Counts = pieceCounts(E, *cast<PartitionOp>(Op.operand(0)), Height);
+  Value *Number = pieceNumber(E, Grid, Op.operand(1), Height);
+  if (const auto *Query = dyn_cast<PieceIndexOp>(&Op)) {
+    Value *Index = pieceIndex(E, Counts, Number, Grouped ? GroupRows / Height : 1)[Query->axis()];
+    if (Height == 1 || Query->axis() != Counts.size() - 2)
+      return Index;
+    return E.plus(E.CreateMul(Index, E.getInt64(Height)),
+                  E.CreateZExt(pairRank(E), E.getInt64Ty()));
+  }
   Value *Pieces = E.getInt64(1);
-  for (Value *Count : Test.partition()->args())
+  for (Value *Count : Counts)
     Pieces = E.CreateMul(Pieces, Count);
-  return E.CreateICmpULT(pieceNumber(E, Grid, Test.turn()), Pieces);
+  return E.CreateICmpULT(Number, Pieces);
 }
 
 } // namespace tilec

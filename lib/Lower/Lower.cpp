@@ -3,6 +3,7 @@
 #include "Lower/Lower.h"
 #include "Host/Host.h"
 #include "IR/Kernel.h"
+#include "IR/TensorOps.h"
 #include "Layout/Variants.h"
 #include "Lower/Body.h"
 #include "Lower/Operations.h"
@@ -45,8 +46,10 @@ static Function *createEntry(Function &Variant, const LaunchRecord &Record,
   Entry->setConvergent();
   Entry->addFnAttr("nvvm.maxntid", utostr(Launch.Threads));
   // Besides the hint, this is what tells ptxas each thread's share, from which trading starts.
-  if (const unsigned Blocks = Hints::of(Variant).Occupancy; Blocks || hasHelpers(*Entry))
+  if (const unsigned Blocks = Hints::of(Variant).Occupancy; Blocks || helperCount(*Entry))
     Entry->addFnAttr("nvvm.minctasm", utostr(std::max(1U, Blocks)));
+  if (Launch.Cluster > 1)
+    Entry->addFnAttr("nvvm.cluster_dim", utostr(Launch.Cluster));
   for (Argument &Map : drop_begin(Entry->args(), Record.Arguments.size() + 1))
     Map.addAttrs(AttrBuilder(Context)
                      .addByValAttr(ArrayType::get(Type::getInt8Ty(Context), TensorMapBytes))
@@ -61,7 +64,8 @@ static Function *lowerVariant(Function &Variant, LaunchRecord &Record) {
   Launch.Symbol = Variant.getName();
   Launch.Threads = blockThreads(Variant);
   Launch.SharedBytes = sharedBytes(Variant);
-  Launch.Persistent = hasHelpers(Variant);
+  Launch.Cluster = isPaired(Variant) ? 2 : 1;
+  Launch.Persistent = helperCount(Variant) != 0;
   Launch.WaitsForEarlierKernel = Target::of(Variant).hasCopyEngine();
   for (const unsigned View : alignedViews(Variant))
     Launch.Aligned.push_back({View, Record.Arguments[View].Rank - 1});
@@ -74,10 +78,7 @@ static Function *lowerVariant(Function &Variant, LaunchRecord &Record) {
     }
 
   Function *Entry = createEntry(Variant, Record, Launch);
-  const bool UniformWarps =
-      !MapOf.empty() || any_of(collect<MmaOp>(*Entry), [](const MmaOp *Product) {
-        return engineOf(*Product).isAsynchronous();
-      });
+  const bool UniformWarps = !MapOf.empty() || any_of(instructions(*Entry), isAsynchronousProduct);
   Emitter E(*Entry, Hints::of(*Entry).Warps, UniformWarps);
   for (const auto [Index, Argument] : enumerate(Record.Arguments))
     if (Argument.Rank)

@@ -94,8 +94,15 @@ void awaitStagedStores(Emitter &E, unsigned Count);
 // Rings.cpp
 //===----------------------------------------------------------------------===//
 
-void initializeRings(Emitter &E, llvm::ArrayRef<RingOp *> Rings);
-SharedTile lowerSlot(Emitter &E, const SlotOp &Slot);
+void initializeRings(Emitter &E, llvm::Function &Variant);
+/// Where a slot starts in its memory.
+llvm::Value *slotOffset(Emitter &E, const SlotOp &Slot);
+void syncWorkers(Emitter &E);
+/// All threads of the block, or of the pair, that are still running.
+void syncEverybody(Emitter &E);
+llvm::Value *pairRank(Emitter &E);
+/// The same place in the shared memory of the pair's first block.
+llvm::Value *inFirstBlock(Emitter &E, llvm::Value *Shared);
 /// The barrier on which the copies into a stage complete.
 llvm::Value *fullBarrier(Emitter &E, const RingUser &Stage);
 /// Rings, roles, barriers and fences. Returns the scalar result, if there is one.

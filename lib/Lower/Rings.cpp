@@ -7,10 +7,11 @@
 
 #include "IR/Kernel.h"
 #include "Lower/Operations.h"
+#include "Memory/Memory.h"
 #include "Schedule/Schedule.h"
+#include "Target/Blackwell/TensorMemory.h"
 
 #include "llvm/IR/IntrinsicsNVPTX.h"
-#include "llvm/Transforms/Utils/Local.h"
 
 using namespace llvm;
 
@@ -27,12 +28,11 @@ struct RegisterTrade {
 
   /// None where the share is already all that a thread can use, or trading is not possible.
   static std::optional<RegisterTrade> of(const Function &Variant) {
-    constexpr unsigned RegisterFile = 65536, Most = 240, Step = 8;
+    constexpr unsigned RegisterFile = 65536, Most = 240, Helper = 40, Step = 8;
     const Hints Wanted = Hints::of(Variant);
-    const unsigned Groups = Wanted.Warps / WarpsPerGroup, GroupThreads = WarpsPerGroup * WarpSize;
-    const unsigned Share = alignDown(
-        RegisterFile / std::max(1U, Wanted.Occupancy) / ((Groups + 1) * GroupThreads), Step);
-    constexpr unsigned Helper = 40;
+    const unsigned Groups = Wanted.Warps / WarpsPerGroup,
+                   Threads = (Groups + 1) * WarpsPerGroup * WarpSize;
+    const unsigned Share = alignDown(RegisterFile / std::max(1U, Wanted.Occupancy) / Threads, Step);
     if (!Target::of(Variant).canTradeRegisters() || Groups == 0 || Share >= Most || Share <= Helper)
       return std::nullopt;
     return RegisterTrade{Helper,
@@ -43,21 +43,22 @@ struct RegisterTrade {
 
 unsigned blockThreads(Function &Variant) {
   // Registers change hands only between whole warpgroups.
-  const unsigned Helpers = !hasHelpers(Variant)         ? 0
-                           : RegisterTrade::of(Variant) ? WarpsPerGroup
-                                                        : 1;
-  return (Hints::of(Variant).Warps + Helpers) * WarpSize;
+  const unsigned Helpers = helperCount(Variant);
+  return (Hints::of(Variant).Warps +
+          (Helpers && RegisterTrade::of(Variant) ? WarpsPerGroup : Helpers)) *
+         WarpSize;
 }
 
 static Value *stageOf(Emitter &E, const RingUser &Op) { return E.CreateLShr(Op.cursor(), 1); }
 
-SharedTile lowerSlot(Emitter &E, const SlotOp &Slot) {
-  Value *Skipped = E.CreateNUWMul(stageOf(E, Slot), E.getInt32(Slot.ring()->stageBytes()));
-  return {sharedType(&Slot), E.plus(Skipped, SharedOffset.of(*Slot.ring()) + Slot.offset())};
+Value *slotOffset(Emitter &E, const SlotOp &Slot) {
+  const Decision Start = isTensor(&Slot) ? TensorOffset : SharedOffset;
+  return E.plus(E.CreateNUWMul(stageOf(E, Slot), E.getInt32(Slot.ring()->stageBytes())),
+                Start.of(*Slot.ring()) + Slot.offset());
 }
 
 static Value *barrierAt(Emitter &E, const RingOp &Ring, Value *Stage, bool Free) {
-  return E.sharedAt(E.CreateNUWMul(Stage, E.getInt32(BarrierBytes)),
+  return E.sharedAt(E.CreateMul(Stage, E.getInt32(BarrierBytes)),
                     RingBarriers.of(Ring) + (Free ? BarrierBytes * RingStages.of(Ring) : 0));
 }
 
@@ -69,32 +70,100 @@ static Value *freeBarrier(Emitter &E, const RingUser &Stage) {
   return barrierAt(E, *Stage.ring(), stageOf(E, Stage), true);
 }
 
-void initializeRings(Emitter &E, ArrayRef<RingOp *> Rings) {
+static unsigned blocksOf(const Instruction &Op) { return isPaired(*Op.getFunction()) ? 2 : 1; }
+
+Value *pairRank(Emitter &E) {
+  return E.CreateIntrinsic(Intrinsic::nvvm_read_ptx_sreg_cluster_ctarank, {});
+}
+
+Value *inFirstBlock(Emitter &E, Value *Shared) {
+  return E.CreateIntrinsic(Intrinsic::nvvm_mapa_shared_cluster, {Shared, E.getInt32(0)});
+}
+
+void syncWorkers(Emitter &E) {
+  fenceBeforeSync(E);
+  E.CreateIntrinsic(Intrinsic::nvvm_barrier_cta_sync_aligned_count,
+                    {E.getInt32(WorkersBarrier), E.getInt32(E.Warps * WarpSize)});
+  fenceAfterSync(E);
+}
+
+void syncEverybody(Emitter &E) {
+  fenceBeforeSync(E);
+  if (isPaired(*E.GetInsertBlock()->getParent())) {
+    E.CreateIntrinsic(Intrinsic::nvvm_barrier_cluster_arrive, {});
+    E.CreateIntrinsic(Intrinsic::nvvm_barrier_cluster_wait, {});
+  } else {
+    E.CreateIntrinsic(Intrinsic::nvvm_barrier_cta_sync_aligned_all, {E.getInt32(0)});
+  }
+  fenceAfterSync(E);
+}
+
+void initializeRings(Emitter &E, Function &Variant) {
   const auto Guarded = to_vector(make_filter_range(
-      Rings, [](const RingOp *Ring) { return Ring->mover() == Mover::CopyEngine; }));
+      collect<RingOp>(Variant), [](const RingOp *Ring) { return RingBarriers.isOn(*Ring); }));
   if (Guarded.empty())
     return;
   E.when(E.CreateIsNull(E.Thread), [&] {
-    for (const RingOp *Ring : Guarded)
+    for (const RingOp *Ring : Guarded) {
+      // The issuer frees a stage, or else each worker warp that reads it.
+      const unsigned Readers = Delegated.isOn(*Ring) ? 1 : E.Warps * blocksOf(*Ring);
       for (const unsigned Stage : seq(RingStages.of(*Ring)))
         for (const bool Free : {false, true})
           E.CreateIntrinsic(
               Intrinsic::nvvm_mbarrier_init_shared,
-              {barrierAt(E, *Ring, E.getInt32(Stage), Free), E.getInt32(Free ? E.Warps : 1)});
+              {barrierAt(E, *Ring, E.getInt32(Stage), Free), E.getInt32(Free ? Readers : 1)});
+    }
     E.CreateIntrinsic(Intrinsic::nvvm_fence_proxy_async_shared_cta, {});
   });
-  E.CreateIntrinsic(Intrinsic::nvvm_barrier_cta_sync_aligned_all, {E.getInt32(0)});
+  if (tensorColumns(Variant)) {
+    // The other block of a pair must be running before the two allocate.
+    if (isPaired(Variant))
+      syncEverybody(E);
+    allocateTensorMemory(E);
+  }
+  syncEverybody(E);
+  if (tensorColumns(Variant))
+    findTensorMemory(E);
 }
 
-static void waitForPhase(Emitter &E, Value *Barrier, Value *Parity) {
-  E.ptx("{ .reg .pred done; again: mbarrier.try_wait.parity.shared::cta.b64 done, [$0], $1; "
-        "@!done bra again; }",
-        {}, {Barrier, Parity});
+static void waitForPhase(Emitter &E, const RingUser &Op, Value *Barrier, Value *Parity) {
+  E.ptx(Twine("{ .reg .pred done; again: mbarrier.try_wait.parity") +
+            (blocksOf(Op) == 2 ? ".acquire.cluster" : "") +
+            ".shared::cta.b64 done, [$0], $1; @!done bra again; }",
+        {}, {Barrier, E.CreateAnd(Parity, 1)});
+  // What waits for the tensor cores, or on their behalf, goes on to use tensor memory.
+  if (Op.ring()->mover() == Mover::TensorCore || (isa<AwaitOp>(Op) && Delegated.isOn(*Op.ring())))
+    fenceAfterSync(E);
+}
+
+static void lowerReserve(Emitter &E, const ReserveOp &Op) {
+  // The lap before the first counts as complete, so the ring starts out free.
+  waitForPhase(E, Op, freeBarrier(E, Op), E.CreateNot(Op.cursor()));
+  if (Op.ring()->mover() != Mover::CopyEngine)
+    return;
+  // Both blocks of a pair fill their stage under the first one's barrier.
+  E.ptx("@$0 mbarrier.arrive.expect_tx.shared::cta.b64 _, [$1], $2;", {},
+        {blocksOf(Op) == 2 ? E.CreateIsNull(pairRank(E)) : E.getTrue(), fullBarrier(E, Op),
+         E.getInt32(Op.ring()->copiedBytes() * blocksOf(Op))});
+}
+
+static void lowerRelease(Emitter &E, const ReleaseOp &Op) {
+  Value *Barrier = freeBarrier(E, Op);
+  if (Delegated.isOn(*Op.ring()))
+    return arriveAfterProducts(E, Barrier);
+  if (Op.ring()->mover() == Mover::TensorCore)
+    fenceBeforeSync(E);
+  E.syncWarp();
+  Value *Acts = E.CreateAnd(E.CreateIsNull(E.Lane), E.CreateIsNotNeg(Op.cursor()));
+  if (blocksOf(Op) == 2)
+    E.ptx("@$0 mbarrier.arrive.release.cluster.shared::cluster.b64 _, [$1];", {},
+          {Acts, inFirstBlock(E, Barrier)});
+  else
+    E.ptx("@$0 mbarrier.arrive.shared::cta.b64 _, [$1];", {}, {Acts, Barrier});
 }
 
 static Value *lowerRingUser(Emitter &E, const RingUser &Op) {
-  const RingOp &Ring = *Op.ring();
-  const unsigned Stages = RingStages.of(Ring);
+  const unsigned Stages = RingStages.of(*Op.ring());
   if (isa<StagesOp>(Op))
     return E.getInt32(Stages);
   if (isa<AdvanceOp>(Op)) {
@@ -102,43 +171,46 @@ static Value *lowerRingUser(Emitter &E, const RingUser &Op) {
     return E.CreateSelect(E.CreateICmpULT(Next, E.getInt32(2 * Stages)), Next,
                           E.CreateAnd(E.CreateNot(Op.cursor()), 1));
   }
-  if (isa<CommitOp>(Op)) {
-    E.CreateIntrinsic(Intrinsic::nvvm_cp_async_commit_group, {});
-  } else if (Ring.mover() == Mover::Threads) {
-    E.CreateIntrinsic(Intrinsic::nvvm_cp_async_wait_group,
-                      {E.getInt32(isa<DrainOp>(Op) ? 0 : Stages - 2)});
+  if (Op.ring()->mover() == Mover::Threads) {
+    if (isa<CommitOp>(Op))
+      E.CreateIntrinsic(Intrinsic::nvvm_cp_async_commit_group, {});
+    else
+      E.CreateIntrinsic(Intrinsic::nvvm_cp_async_wait_group,
+                        {E.getInt32(isa<DrainOp>(Op) ? 0 : Stages - 2)});
+  } else if (isa<CommitOp>(Op)) {
+    arriveAfterProducts(E, fullBarrier(E, Op));
   } else if (isa<AwaitOp>(Op)) {
-    waitForPhase(E, fullBarrier(E, Op), E.CreateAnd(Op.cursor(), 1));
-  } else if (isa<ReserveOp>(Op)) {
-    // The lap before the first counts as complete, so the ring starts out free.
-    waitForPhase(E, freeBarrier(E, Op), E.CreateAnd(E.CreateNot(Op.cursor()), 1));
-    E.ptx("mbarrier.arrive.expect_tx.shared::cta.b64 _, [$0], $1;", {},
-          {fullBarrier(E, Op), E.getInt32(Ring.copiedBytes())});
+    waitForPhase(E, Op, fullBarrier(E, Op), Op.cursor());
+  } else if (const auto *Reserve = dyn_cast<ReserveOp>(&Op)) {
+    lowerReserve(E, *Reserve);
   } else {
-    E.syncWarp();
-    Value *Barrier = E.sharedAt(E.CreateShl(E.CreateAnd(Op.cursor(), 0xFE), 2),
-                                RingBarriers.of(Ring) + BarrierBytes * Stages);
-    E.ptx("@$0 mbarrier.arrive.shared::cta.b64 _, [$1];", {},
-          {E.CreateAnd(E.CreateIsNull(E.Lane), E.CreateIsNotNeg(Op.cursor())), Barrier});
+    lowerRelease(E, cast<ReleaseOp>(Op));
   }
   return nullptr;
 }
 
+static Value *electIn(Emitter &E, unsigned Warp) {
+  return E.valuesWhen(E.CreateICmpEQ(E.Warp, E.getInt32(Warp)),
+                      [&] { return SmallVector<Value *>{E.elect()}; })[0];
+}
+
 Value *lowerSynchronization(Emitter &E, TileOp &Op) {
-  Function &Variant = *Op.getFunction();
   if (isa<IsWorkerOp>(Op))
     return E.CreateICmpULT(E.Warp, E.getInt32(E.Warps));
   if (const auto *Helper = dyn_cast<IsHelperOp>(&Op))
-    return E.CreateAnd(E.CreateICmpEQ(E.Warp, E.getInt32(E.Warps + Helper->helper())), E.elect());
+    return electIn(E, E.Warps + Helper->helper());
+  if (isa<IsLeaderOp>(Op))
+    return electIn(E, 0);
+  if (isa<PairRankOp>(Op))
+    return pairRank(E);
 
   if (const auto *Side = dyn_cast<TradeRegistersOp>(&Op)) {
-    if (const std::optional<RegisterTrade> Trade = RegisterTrade::of(Variant))
+    if (const std::optional<RegisterTrade> Trade = RegisterTrade::of(*Op.getFunction()))
       E.CreateIntrinsic(Side->isWorker() ? Intrinsic::nvvm_setmaxnreg_inc_sync_aligned_u32
                                          : Intrinsic::nvvm_setmaxnreg_dec_sync_aligned_u32,
                         {E.getInt32(Side->isWorker() ? Trade->Worker : Trade->Helper)});
   } else if (isa<BarrierOp>(Op)) {
-    E.CreateIntrinsic(Intrinsic::nvvm_barrier_cta_sync_aligned_count,
-                      {E.getInt32(WorkersBarrier), E.getInt32(E.Warps * WarpSize)});
+    syncWorkers(E);
   } else if (isa<ProxyFenceOp>(Op)) {
     E.CreateIntrinsic(Intrinsic::nvvm_fence_proxy_async_shared_cta, {});
   } else {

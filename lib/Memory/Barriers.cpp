@@ -3,10 +3,11 @@
 // A forward dataflow carries the set of accesses that some warp may not have finished: all those
 // since the last barrier. An access that conflicts with one of them gets a barrier before it.
 //
-// The stages of a ring that the copy engine fills have their own barriers, and are left out.
+// The stages of a ring that threads do not fill have their own barriers, and are left out.
 //
 //===----------------------------------------------------------------------===//
 
+#include "IR/TensorOps.h"
 #include "Memory/Memory.h"
 #include "Target/Target.h"
 
@@ -38,7 +39,7 @@ struct Event {
 };
 } // namespace
 
-/// The operation that owns the buffer of a shared tile, or null if the copy engine guards it.
+/// The operation that owns the buffer of a tile, or null if its ring has barriers.
 static const CallInst *bufferOf(const Value *Tile) {
   const auto *Slot = dyn_cast<SlotOp>(Tile);
   if (!Slot)
@@ -48,14 +49,15 @@ static const CallInst *bufferOf(const Value *Tile) {
 
 static SmallVector<Touch, 2> touchesOf(const TileOp &Op) {
   SmallVector<Touch, 2> Touches;
-  if (isa<ShareOp, FetchOp>(Op) || isStagedBy(Op, Mover::Threads))
+  if (isa<ShareOp, FetchOp>(Op) || (isa<DepositOp>(Op) && !Op.arg_empty()) ||
+      isStagedBy(Op, Mover::Threads))
     Touches.push_back({&Op, Touch::Write});
   if (isa<AwaitOp, DrainOp>(Op))
     if (const RingOp *Ring = static_cast<const RingUser &>(Op).ring();
         Ring->mover() == Mover::Threads)
       Touches.push_back({Ring, Touch::Finish});
   for (const Value *Operand : Op.args())
-    if (isShared(Operand) && bufferOf(Operand))
+    if ((isShared(Operand) || (isTensor(Operand) && isa<WithdrawOp>(Op))) && bufferOf(Operand))
       Touches.push_back({bufferOf(Operand), isa<CopyOp>(Op) ? Touch::Start : Touch::Read});
   return Touches;
 }
@@ -67,9 +69,15 @@ static bool conflict(const Touch &Earlier, const Touch &Later) {
   // A warp stages its stores in a part that is its own.
   if (Earlier.Buffer == Later.Buffer)
     return !isa<StoreOp>(Later.Buffer);
-  const unsigned First = SharedOffset.of(*Earlier.Buffer), Second = SharedOffset.of(*Later.Buffer);
-  return First < Second + bufferBytes(*Later.Buffer) &&
-         Second < First + bufferBytes(*Earlier.Buffer);
+  const bool InTensorMemory = isTensor(Later.Buffer);
+  auto Start = [&](const Touch &T) {
+    return (InTensorMemory ? TensorOffset : SharedOffset).of(*T.Buffer);
+  };
+  auto End = [&](const Touch &T) {
+    return Start(T) + (InTensorMemory ? bufferColumns : bufferBytes)(*T.Buffer);
+  };
+  return isTensor(Earlier.Buffer) == InTensorMemory && Start(Earlier) < End(Later) &&
+         Start(Later) < End(Earlier);
 }
 
 static bool conflict(const Event &Earlier, const Event &Later, const ProgramOrder &Order) {
@@ -91,8 +99,8 @@ static Instruction *barrierPoint(Instruction &Op) {
 /// What threads write, an asynchronous product sees only through a proxy fence in the writer.
 static void insertProxyFences(Function &Variant) {
   SmallSetVector<Instruction *, 4> Writes;
-  for (const MmaOp *Product : collect<MmaOp>(Variant)) {
-    if (!engineOf(*Product).isAsynchronous())
+  for (const TileOp *Product : collect<TileOp>(Variant)) {
+    if (!isAsynchronousProduct(*Product))
       continue;
     for (Value *Factor : make_filter_range(Product->args(), isShared)) {
       const auto *Slot = dyn_cast<SlotOp>(Factor);
@@ -137,7 +145,7 @@ void insertBarriers(Function &Variant) {
         for (const BasicBlock *From : predecessors(Block))
           Pending |= PendingAfter.lookup(From);
         for (Instruction &I : *Block) {
-          if (Barriers.contains(&I))
+          if (Barriers.contains(&I) || isa<BarrierOp>(I))
             Pending.reset();
           const auto Found = EventOf.find(&I);
           if (Found == EventOf.end())

@@ -22,8 +22,14 @@ void insertBarriers(llvm::Function &Variant);
 /// The shared memory that an operation's own buffer takes; 0 if it has none.
 unsigned bufferBytes(const llvm::Instruction &Op);
 
-/// The shared memory that a placed variant needs.
+/// The same for the columns of tensor memory.
+unsigned bufferColumns(const llvm::Instruction &Op);
+
+/// What a placed variant needs.
 unsigned sharedBytes(const llvm::Function &Variant);
+unsigned tensorColumns(const llvm::Function &Variant);
+/// The word of shared memory that gets the address of those columns.
+unsigned tensorAddressOffset(const llvm::Function &Variant);
 
 /// Which global accesses of one block depend on each other.
 class ProgramOrder {

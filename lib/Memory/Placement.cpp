@@ -2,6 +2,7 @@
 
 #include "IR/Diagnostics.h"
 #include "IR/Kernel.h"
+#include "IR/TensorOps.h"
 #include "Layout/Variants.h"
 #include "Memory/LiveRange.h"
 #include "Memory/Memory.h"
@@ -16,7 +17,8 @@ using namespace llvm;
 
 namespace tilec {
 
-static constexpr StringLiteral BytesAttribute = "tile-shared-bytes";
+static constexpr StringLiteral BytesAttribute = "tile-shared-bytes",
+                               ColumnsAttribute = "tile-tensor-columns";
 /// The period of the widest swizzle.
 static constexpr unsigned WidestAlignment = 1024;
 /// A stage has a barrier that says "full", and one that says "free".
@@ -28,11 +30,25 @@ unsigned sharedBytes(const Function &Variant) {
   return Variant.getFnAttributeAsParsedInteger(BytesAttribute);
 }
 
+unsigned tensorColumns(const Function &Variant) {
+  return Variant.getFnAttributeAsParsedInteger(ColumnsAttribute);
+}
+
+unsigned tensorAddressOffset(const Function &Variant) {
+  return sharedBytes(Variant) - sizeof(uint32_t);
+}
+
+unsigned bufferColumns(const Instruction &Op) {
+  if (const auto *Ring = dyn_cast<RingOp>(&Op); Ring && Ring->mover() == Mover::TensorCore)
+    return Ring->stageBytes() * RingStages.of(*Ring);
+  return isa<DepositOp>(Op) ? tensorType(&Op)->columns() : 0;
+}
+
 unsigned bufferBytes(const Instruction &Op) {
   if (isa<ShareOp, FetchOp>(Op))
     return sharedType(&Op)->bytes();
   if (const auto *Ring = dyn_cast<RingOp>(&Op))
-    return Ring->stageBytes() * RingStages.of(*Ring);
+    return Ring->mover() == Mover::TensorCore ? 0 : Ring->stageBytes() * RingStages.of(*Ring);
   const unsigned PerWarp = isStagedBy(Op, Mover::CopyEngine) ? 2 * StagingBytes
                            : isStagedBy(Op, Mover::Threads)  ? StagingBytes
                                                              : 0;
@@ -42,13 +58,12 @@ unsigned bufferBytes(const Instruction &Op) {
 namespace {
 struct Buffer {
   CallInst *Owner;
-  /// None for what the copy engine uses behind the workers' backs, which keeps its place.
+  /// None for what is used behind the workers' backs, which keeps its place.
   std::optional<LiveRange> Range;
-  unsigned Begin = 0, End = 0;
 
   explicit Buffer(CallInst &Op) : Owner(&Op) {
     const auto *Ring = dyn_cast<RingOp>(&Op);
-    if (isStagedBy(Op, Mover::CopyEngine) || (Ring && Ring->mover() == Mover::CopyEngine))
+    if (isStagedBy(Op, Mover::CopyEngine) || (Ring && Ring->mover() != Mover::Threads))
       return;
     SmallVector<Instruction *> Uses;
     for (User *Direct : Op.users()) {
@@ -68,39 +83,61 @@ struct Buffer {
 };
 } // namespace
 
-/// Puts each buffer, largest first, at the lowest offset that is free while it lives. Returns the
-/// bytes that they take.
-static unsigned place(Function &Variant) {
+/// Puts each buffer of one memory, largest first, at the lowest offset that is free while it lives.
+/// Returns the room that they take.
+static unsigned pack(Function &Variant, unsigned (*SizeOf)(const Instruction &), Decision Offset,
+                     unsigned Widest) {
   std::multimap<unsigned, CallInst *, std::greater<>> LargestFirst;
   for (CallInst *Op : collect<CallInst>(Variant))
-    if (const unsigned Bytes = bufferBytes(*Op))
-      LargestFirst.emplace(Bytes, Op);
-  SmallVector<Buffer, 0> Buffers;
-  for (CallInst *Op : make_second_range(LargestFirst))
-    Buffers.emplace_back(*Op);
+    if (const unsigned Size = SizeOf(*Op))
+      LargestFirst.emplace(Size, Op);
 
   unsigned Total = 0;
-  for (const auto [Index, Next] : enumerate(Buffers)) {
-    const unsigned Bytes = bufferBytes(*Next.Owner),
-                   Alignment =
-                       isShared(Next.Owner) ? sharedType(Next.Owner)->alignment() : WidestAlignment;
-    auto Clashing = to_vector(make_pointer_range(
-        make_filter_range(ArrayRef(Buffers).take_front(Index),
-                          [&](const Buffer &Placed) { return Placed.clashesWith(Next); })));
-    sort(Clashing, [](const Buffer *A, const Buffer *B) { return A->Begin < B->Begin; });
-    for (const Buffer *Placed : Clashing)
-      if (Next.Begin + Bytes > Placed->Begin)
-        Next.Begin = std::max<unsigned>(Next.Begin, alignTo(Placed->End, Alignment));
-    Next.End = Next.Begin + Bytes;
-    SharedOffset.set(*Next.Owner, Next.Begin);
-    Total = std::max(Total, Next.End);
+  std::multimap<unsigned, Buffer> Placed;
+  for (const auto [Size, Op] : LargestFirst) {
+    Buffer Next(*Op);
+    unsigned Begin = 0;
+    for (const auto &[Start, Other] : Placed)
+      if (Begin + Size > Start && Other.clashesWith(Next))
+        Begin =
+            std::max<unsigned>(Begin, alignTo(Start + SizeOf(*Other.Owner),
+                                              isShared(Op) ? sharedType(Op)->alignment() : Widest));
+    Offset.set(*Op, Begin);
+    Total = std::max(Total, Begin + Size);
+    Placed.emplace(Begin, std::move(Next));
   }
+  return Total;
+}
+
+static unsigned placeShared(Function &Variant) {
+  unsigned Total = pack(Variant, bufferBytes, SharedOffset, WidestAlignment);
   for (RingOp *Ring : collect<RingOp>(Variant))
-    if (Ring->mover() == Mover::CopyEngine) {
+    if (Ring->mover() != Mover::Threads) {
       RingBarriers.set(*Ring, Total = alignTo(Total, BarrierBytesPerStage));
       Total += BarrierBytesPerStage * RingStages.of(*Ring);
     }
-  return Total;
+  return Total + (tensorColumns(Variant) ? sizeof(uint32_t) : 0);
+}
+
+/// Gives the sums two stages if there is room.
+static bool placeTensors(Function &Variant) {
+  constexpr unsigned Unit = 32;
+  unsigned Columns = 0;
+  for (const unsigned Stages : {2, 1}) {
+    for (RingOp *Ring : collect<RingOp>(Variant))
+      RingStages.set(*Ring, std::min(Stages, Ring->mostStages()));
+    Columns = pack(Variant, bufferColumns, TensorOffset, Unit / 2);
+    if (Columns > TensorColumns)
+      continue;
+    if (Columns != 0)
+      Variant.addFnAttr(ColumnsAttribute, utostr(std::max(Unit, bit_ceil(Columns))));
+    return true;
+  }
+  refuseVariant(*collect<IssueOp>(Variant).front(),
+                formatv("the kernel's sums need {0} columns of tensor memory at once, and there "
+                        "are {1}; use smaller tiles",
+                        Columns, TensorColumns));
+  return false;
 }
 
 /// Tries ever shallower rings, down to `Least` stages, until the buffers fit.
@@ -108,11 +145,12 @@ static bool fit(Function &Variant, unsigned Budget, unsigned Most, unsigned Leas
   const bool Hinted = Hints::of(Variant).Stages != 0;
   for (unsigned Stages = Most; Stages >= Least; --Stages) {
     for (RingOp *Ring : collect<RingOp>(Variant))
-      RingStages.set(*Ring, std::clamp(Stages, Ring->leastStages(),
-                                       Hinted && Ring->mostStages() > 1
-                                           ? std::max(Most, Ring->leastStages())
-                                           : Ring->mostStages()));
-    const unsigned Bytes = place(Variant);
+      if (Ring->mover() != Mover::TensorCore)
+        RingStages.set(*Ring, std::clamp(Stages, Ring->leastStages(),
+                                         Hinted && Ring->mostStages() > 1
+                                             ? std::max(Most, Ring->leastStages())
+                                             : Ring->mostStages()));
+    const unsigned Bytes = placeShared(Variant);
     Variant.addFnAttr(BytesAttribute, utostr(Bytes));
     if (Bytes <= Budget)
       return true;
@@ -139,6 +177,8 @@ static void reportOverflow(Function &Variant, unsigned Budget) {
 }
 
 bool placeBuffers(Function &Variant) {
+  if (!placeTensors(Variant))
+    return false;
   const Hints Wanted = Hints::of(Variant);
   const unsigned Blocks = std::max(1U, Wanted.Occupancy);
   const unsigned Budget =
@@ -157,10 +197,11 @@ bool placeBuffers(Function &Variant) {
     }
   }
   for (const RingOp *Ring : collect<RingOp>(Variant))
-    remark(*Ring,
-           formatv("{0} fills {1} stages of {2} bytes; the kernel has {3} bytes of shared memory",
-                   Ring->mover() == Mover::CopyEngine ? "TMA" : "cp.async", RingStages.of(*Ring),
-                   Ring->stageBytes(), sharedBytes(Variant)));
+    if (bufferBytes(*Ring))
+      remark(*Ring,
+             formatv("{0} fills {1} stages of {2} bytes; the kernel has {3} bytes of shared memory",
+                     Ring->mover() == Mover::CopyEngine ? "TMA" : "cp.async", RingStages.of(*Ring),
+                     Ring->stageBytes(), sharedBytes(Variant)));
   return true;
 }
 

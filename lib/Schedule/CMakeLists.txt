@@ -1,6 +1,10 @@
 tile_add_stage(TileSchedule
+  Chains.cpp
   Epilogue.cpp
+  Helper.cpp
+  Issuer.cpp
   Overlap.cpp
+  Pairs.cpp
   Prefetch.cpp
   Producer.cpp
   Schedule.cpp

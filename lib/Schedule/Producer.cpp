@@ -9,8 +9,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "IR/Diagnostics.h"
 #include "Memory/LiveRange.h"
+#include "Schedule/Helper.h"
 #include "Schedule/Schedule.h"
 #include "Schedule/Slice.h"
 #include "Schedule/Stage.h"
@@ -18,9 +18,8 @@
 
 #include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/SmallVectorExtras.h"
+#include "llvm/Analysis/LoopInfo.h"
 #include "llvm/IR/Dominators.h"
-#include "llvm/Transforms/Utils/BasicBlockUtils.h"
-#include "llvm/Transforms/Utils/Cloning.h"
 
 using namespace llvm;
 
@@ -29,8 +28,9 @@ namespace tilec {
 /// More hide no more latency.
 static constexpr unsigned MostStages = 8;
 
-static bool canProduce(FetchOp &Fetch, const Aliasing &Aliases, PostDominatorTree &PostDominators) {
-  if (!canCopyAsynchronously(Fetch) || !fitsTensorMap(Fetch) || !Aliases.isConstant(Fetch))
+bool canProduce(FetchOp &Fetch, const Aliasing &Aliases, PostDominatorTree &PostDominators) {
+  if (Fetch.mask() != ConstantInt::getTrue(Fetch.getContext()) || !canCopyAsynchronously(Fetch) ||
+      !fitsTensorMap(Fetch) || !Aliases.isConstant(Fetch))
     return false;
   return all_of(sliceOf(&Fetch, PostDominators),
                 [&](const Instruction *I) { return I == &Fetch || isTimeless(*I, Aliases); });
@@ -44,33 +44,6 @@ static Instruction *deadline(FetchOp &Fetch) {
   return At;
 }
 
-/// Copies these blocks, and returns the copies.
-static SmallVector<BasicBlock *> cloneBlocks(ArrayRef<BasicBlock *> Blocks,
-                                             ValueToValueMapTy &Map) {
-  SmallVector<BasicBlock *> Copies;
-  for (BasicBlock *Block : Blocks)
-    Map[Block] = Copies.emplace_back(CloneBasicBlock(Block, Map, ".producer", Block->getParent()));
-  remapInstructionsInBlocks(Copies, Map);
-  return Copies;
-}
-
-/// Ends the entry block with the choice between the two bodies.
-static void branchByRole(BasicBlock &Entry, BasicBlock *Work, BasicBlock *Produce) {
-  LLVMContext &Context = Entry.getContext();
-  auto *Helpers = BasicBlock::Create(Context, "helpers", Entry.getParent(), Produce);
-  auto *Idle = BasicBlock::Create(Context, "idle", Entry.getParent());
-  IRBuilder<> B(Entry.getTerminator());
-  B.CreateCondBr(IsWorkerOp::create(B, B.getInt1Ty(), {}), Work, Helpers);
-  Entry.back().eraseFromParent();
-  B.SetInsertPoint(Work->begin());
-  TradeRegistersOp::create(B, B.getVoidTy(), {B.getInt32(1)});
-  B.SetInsertPoint(Helpers);
-  TradeRegistersOp::create(B, B.getVoidTy(), {B.getInt32(0)});
-  B.CreateCondBr(IsHelperOp::create(B, B.getInt1Ty(), {B.getInt32(0)}), Produce, Idle);
-  B.SetInsertPoint(Idle);
-  B.CreateRetVoid();
-}
-
 static void consume(RingStage &Stage, Instruction &Deadline, AllocaInst *Variable) {
   IRBuilder<> B(&Deadline);
   Value *Cursor = Variables::takeCursor(B, Stage.ring(), Variable);
@@ -78,9 +51,7 @@ static void consume(RingStage &Stage, Instruction &Deadline, AllocaInst *Variabl
   SmallVector<Instruction *> Readers;
   for (Instruction *Slot : Stage.replaceBySlots(B, Cursor))
     append_range(Readers, map_range(Slot->users(), CastTo<Instruction>));
-  const bool ThreadsRead = any_of(Readers, [](const Instruction *Reader) {
-    return !isa<MmaOp>(Reader) || !engineOf(cast<MmaOp>(*Reader)).isAsynchronous();
-  });
+  const bool ThreadsRead = !all_of(make_pointee_range(Readers), isAsynchronousProduct);
   for (Instruction *End : LiveRange(*Arrival, Readers).findEnds()) {
     B.SetInsertPoint(End->getParent(), End->getIterator());
     B.SetCurrentDebugLocation(Arrival->getDebugLoc());
@@ -116,36 +87,24 @@ void splitProducer(Function &Variant, const Aliasing &Aliases) {
            none_of(Fetching, [&](const Loop *L) { return L != Around && Around->contains(L); });
   });
 
-  BasicBlock &Entry = Variant.getEntryBlock();
-  BasicBlock *Work = SplitBlock(&Entry, Entry.getFirstNonPHIOrDbgOrAlloca());
-  Work->setName("workers");
-  ValueToValueMapTy Map;
-  const SmallVector<BasicBlock *> Producer =
-      cloneBlocks(to_vector(make_pointer_range(drop_begin(Variant))), Map);
-  branchByRole(Entry, Work, Producer.front());
-
+  Helper Producer(Variant);
   Variables Cursors(Variant);
   SmallVector<Instruction *> Duties;
   for (auto [Due, Deep] : zip(Stages, IsInnermost)) {
     RingStage &Stage = Due.second;
-    IRBuilder<> Top(Entry.getTerminator()->getPrevNode());
+    IRBuilder<> Top(commonGround(Variant));
     RingOp *Ring = Stage.createRing(Top, Mover::CopyEngine, 1, Deep ? MostStages : 1);
     // Each role runs its own copy of the variable's code, so they can share it.
     AllocaInst *Variable = Cursors.declare(Top, Top.getInt32(0));
 
-    IRBuilder<> B(cast<Instruction>(Map[Stage.fetches().back()]));
+    IRBuilder<> B(Producer.twin(Stage.fetches().back()));
     Value *Cursor = Variables::takeCursor(B, Ring, Variable);
     Duties.push_back(ReserveOp::create(B, B.getVoidTy(), {Ring, Cursor}));
-    append_range(Duties, Stage.createCopies(B, Cursor, [&](Value *V) -> Value * {
-      return Map.count(V) ? &*Map[V] : V;
-    }));
+    append_range(Duties, Stage.createCopies(B, Cursor, [&](Value *V) { return Producer.twin(V); }));
     consume(Stage, *Due.first, Variable);
   }
   Cursors.promote();
-
-  PostDominators.recalculate(Variant);
-  keepOnly(sliceOf(Duties, PostDominators), Producer, PostDominators);
-  EliminateUnreachableBlocks(Variant);
+  Producer.keepOnly(Duties);
 }
 
 } // namespace tilec

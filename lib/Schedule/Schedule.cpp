@@ -1,16 +1,14 @@
 //===- Schedule.cpp - The schedule stage ----------------------------------===//
 
 #include "Schedule/Schedule.h"
-#include "IR/Diagnostics.h"
 
+#include "llvm/Analysis/LoopInfo.h"
 #include "llvm/IR/Dominators.h"
 #include "llvm/Transforms/Utils/LoopSimplify.h"
 
 using namespace llvm;
 
 namespace tilec {
-
-bool hasHelpers(Function &Variant) { return any_of(instructions(Variant), IsaPred<IsWorkerOp>); }
 
 /// Gives every loop a preheader, one latch and exits of its own.
 static void simplifyLoops(Function &Variant) {
@@ -24,9 +22,13 @@ bool schedule(Function &Variant) {
   const Aliasing Aliases(Variant);
   simplifyLoops(Variant);
   hoistSmallLoads(Variant, Aliases);
+  delegateProducts(Variant, Aliases);
+  pairBlocks(Variant, Aliases);
   splitProducer(Variant, Aliases);
+  splitIssuer(Variant);
   overlapProducts(Variant);
   prefetchInLoops(Variant, Aliases);
+  issueFromWorkers(Variant);
   stageStores(Variant, Aliases);
   deleteDeadCode(Variant);
   return true;

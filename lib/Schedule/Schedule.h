@@ -5,7 +5,7 @@
 
 #include "Layout/Accesses.h"
 
-#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/Analysis/PostDominators.h"
 
 namespace tilec {
 
@@ -16,8 +16,17 @@ bool schedule(llvm::Function &Variant);
 /// Starts small loads, such as a bias, before the loop of products that they follow.
 void hoistSmallLoads(llvm::Function &Variant, const Aliasing &Aliases);
 
+/// Marks the loops of products that need no workers, and pairs blocks if all can share a factor.
+void delegateProducts(llvm::Function &Variant, const Aliasing &Aliases);
+void pairBlocks(llvm::Function &Variant, const Aliasing &Aliases);
+
 /// Gives fetches to a producer warp, which runs ahead and feeds rings through the copy engine.
 void splitProducer(llvm::Function &Variant, const Aliasing &Aliases);
+bool canProduce(FetchOp &Fetch, const Aliasing &Aliases, llvm::PostDominatorTree &PostDominators);
+
+/// Gives the marked products to an issuer warp, and spells out the others into tensor memory.
+void splitIssuer(llvm::Function &Variant);
+void issueFromWorkers(llvm::Function &Variant);
 
 /// Lets a loop's products run on while it waits for the next factors.
 void overlapProducts(llvm::Function &Variant);
@@ -28,8 +37,8 @@ void prefetchInLoops(llvm::Function &Variant, const Aliasing &Aliases);
 /// Passes stores through shared memory where that makes them wider or asynchronous.
 void stageStores(llvm::Function &Variant, const Aliasing &Aliases);
 
-/// Whether the kernel has helper warps after its workers.
-bool hasHelpers(llvm::Function &Variant);
+/// The helper warps after the kernel's workers.
+unsigned helperCount(llvm::Function &Variant);
 
 } // namespace tilec
 

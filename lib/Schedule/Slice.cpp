@@ -44,20 +44,4 @@ bool isTimeless(const Instruction &I, const Aliasing &Aliases) {
   return !I.mayReadOrWriteMemory() && !isa<AllocaInst>(I);
 }
 
-void keepOnly(const Slice &Kept, ArrayRef<BasicBlock *> Blocks, PostDominatorTree &PostDominators) {
-  for (BasicBlock *Block : Blocks)
-    for (Instruction &I : make_early_inc_range(*Block)) {
-      if (Kept.contains(&I) || (I.isTerminator() && I.getNumSuccessors() < 2))
-        continue;
-      if (I.isTerminator()) {
-        BasicBlock *Meeting = PostDominators[Block]->getIDom()->getBlock();
-        IRBuilder<> B(&I);
-        Meeting ? static_cast<void>(B.CreateBr(Meeting)) : static_cast<void>(B.CreateRetVoid());
-      }
-      if (!I.use_empty())
-        I.replaceAllUsesWith(PoisonValue::get(I.getType()));
-      I.eraseFromParent();
-    }
-}
-
 } // namespace tilec

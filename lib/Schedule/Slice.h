@@ -23,11 +23,6 @@ Slice sliceOf(llvm::ArrayRef<llvm::Instruction *> Roots, llvm::PostDominatorTree
 /// Whether any thread would get the same result from it, at any time.
 bool isTimeless(const llvm::Instruction &I, const Aliasing &Aliases);
 
-/// Deletes what is not in the slice from these blocks. A deleted branch becomes a jump to where
-/// its paths meet.
-void keepOnly(const Slice &Kept, llvm::ArrayRef<llvm::BasicBlock *> Blocks,
-              llvm::PostDominatorTree &PostDominators);
-
 } // namespace tilec
 
 #endif // CLANG_TILE_SCHEDULE_SLICE_H

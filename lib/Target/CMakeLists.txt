@@ -1,5 +1,8 @@
 tile_add_stage(TileTarget
   Ampere/WarpEngine.cpp
+  Blackwell/Descriptors.cpp
+  Blackwell/TensorEngine.cpp
+  Blackwell/TensorMemory.cpp
   Fragments.cpp
   Hopper/WarpgroupEngine.cpp
   Scalar.cpp

@@ -19,11 +19,19 @@ struct FactorDescriptor {
       : Transposed(Factor.inner() == Side), SwizzleBytes(Factor.swizzle()),
         LeadingBytes(Transposed ? Factor.panelBytes() : 16), StrideBytes(8 * SwizzleBytes) {}
 
+  /// Bits 62 and 63: 1 for 128 bytes, 2 for 64 and 3 for 32.
+  uint64_t swizzleField() const { return uint64_t{8 - llvm::Log2_32(SwizzleBytes)} << 62; }
+
   /// Bits 16 to 45.
   uint64_t strides() const {
     return uint64_t{LeadingBytes >> 4} << 16 | uint64_t{StrideBytes >> 4} << 32;
   }
 };
+
+/// How a factor must lie for a descriptor. Only 16-bit ones can be transposed.
+inline SharedType *describableFactor(const TileType *Factor, unsigned Side, unsigned Inner) {
+  return SharedType::swizzled(Factor, bytesOf(Factor->element()) == 2 ? Inner : 1 - Side);
+}
 
 /// A descriptor with these upper fields, for what lies at a pointer and some constant bytes on.
 inline llvm::Value *describe(Emitter &E, uint64_t Fields, llvm::Value *Pointer, unsigned Plus) {

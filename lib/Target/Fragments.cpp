@@ -6,12 +6,20 @@ using namespace llvm;
 
 namespace tilec {
 
-static unsigned factorBytes(const MmaOp &Product) {
+static unsigned factorBytes(const ProductOp &Product) {
   const Value *A = Product.a();
   return bytesOf(isShared(A) ? sharedType(A)->element() : tileType(A)->element());
 }
 
-unsigned stepDepth(const MmaOp &Product) { return StepBytes / factorBytes(Product); }
+unsigned stepDepth(const ProductOp &Product) { return StepBytes / factorBytes(Product); }
+
+bool hasNativeScales(const MmaOp &Product) {
+  const bool InPairs = Product.format(0) == Format::E2M1;
+  const unsigned Depth = shapeOf(Product.a())[1];
+  const unsigned Run = Depth * (InPairs ? 2 : 1) / shapeOf(Product.scale(0))[1];
+  return Depth % StepBytes == 0 &&
+         (Product.scaleFormat() == Format::E8M0 ? Run == 32 : InPairs && Run == 16);
+}
 
 Layout factorLayout(const MmaOp &Product, unsigned Side, const Layout &Sum) {
   // Warps that differ along the other factor's axis need the same elements.

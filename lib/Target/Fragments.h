@@ -14,7 +14,10 @@ namespace tilec {
 inline constexpr unsigned StepBytes = 32;
 
 /// The elements along K in one step.
-unsigned stepDepth(const MmaOp &Product);
+unsigned stepDepth(const ProductOp &Product);
+
+/// Whether a product's scales are those of MXFP8, MXFP4 or NVFP4, over whole steps.
+bool hasNativeScales(const MmaOp &Product);
 
 /// One warp's 16 x 8 sums.
 inline Layout sumLanes() { return {{{1, 1}, {1, 2}, {0, 0}, {0, 1}, {0, 2}}}; }

@@ -1,6 +1,7 @@
 //===- Target.cpp - What a GPU offers -------------------------------------===//
 
 #include "Target/Target.h"
+#include "IR/TensorOps.h"
 
 #include "llvm/IR/Function.h"
 
@@ -12,7 +13,7 @@ static constexpr StringLiteral EngineAttribute = "engine";
 
 /// Best first.
 static SmallVector<const Engine *> engines() {
-  return {&warpgroupEngine(), &warpEngine(), &scalarEngine()};
+  return {&tensorEngine(), &warpgroupEngine(), &warpEngine(), &scalarEngine()};
 }
 
 Target Target::of(const Function &Kernel) {
@@ -48,6 +49,10 @@ const Engine &engineOf(const MmaOp &Product) {
 
 void setEngine(MmaOp &Product, const Engine &Chosen) {
   Product.addFnAttr(Attribute::get(Product.getContext(), EngineAttribute, Chosen.name()));
+}
+
+bool isAsynchronousProduct(const Instruction &Op) {
+  return isa<IssueOp>(Op) || (isa<MmaOp>(Op) && engineOf(cast<MmaOp>(Op)).isAsynchronous());
 }
 
 StringRef ptxName(Format Operand) {

@@ -33,6 +33,8 @@ public:
   virtual std::optional<Layout> registerFactor(const MmaOp &Product, const Layout &Sum) const = 0;
   /// How a factor must lie in shared memory: with this inner axis, if the engine can read that.
   virtual SharedType *sharedFactor(const TileType *Factor, unsigned Side, unsigned Inner) const = 0;
+  /// The layout in which it wants a factor's scales.
+  virtual Layout scaleLayout(unsigned Side, const Layout &Sum) const { return Sum; }
   /// Whether it works in the background, and reads shared memory through the asynchronous proxy.
   virtual bool isAsynchronous() const { return false; }
 
@@ -57,6 +59,7 @@ struct Target {
   /// TMA, and with it `stmatrix`, `elect` and `griddepcontrol`.
   bool hasCopyEngine() const { return Sm >= 90; }
   bool canTradeRegisters() const { return Sm >= 90 && IsSpecific; }
+  bool hasTensorMemory() const { return Sm >= 100 && Sm < 120 && IsSpecific; }
 
   /// The best engine that accepts a product; null if none does.
   const Engine *choose(const MmaOp &Product, unsigned Warps) const;
@@ -66,12 +69,16 @@ struct Target {
 const Engine &engineOf(const MmaOp &Product);
 void setEngine(MmaOp &Product, const Engine &Chosen);
 
+/// Whether an operation is a product that reads shared memory in the background.
+bool isAsynchronousProduct(const llvm::Instruction &Op);
+
 /// The name of a format in PTX.
 llvm::StringRef ptxName(Format Operand);
 
 const Engine &scalarEngine();
 const Engine &warpEngine();
 const Engine &warpgroupEngine();
+const Engine &tensorEngine();
 
 } // namespace tilec
 

@@ -41,10 +41,10 @@ using input = tile::view<const f16, 2>;
 [[tile::kernel]] void powers(input shift, tile::view<f16, 2> x, int steps) {
   const int i = tile::bid(0);
   for (int step = 0; step < steps; ++step)
-    tile::store(x, {i, 0},
-                tile::cast<f16>(tile::mma(tile::load<64, 64>(x, {i, 0}),
-                                          tile::load<64, 64>(shift, {0, 0}),
-                                          tile::zeros<float, 64, 64>())));
+    tile::store(
+        x, {i, 0},
+        tile::cast<f16>(tile::mma(tile::load<64, 64>(x, {i, 0}), tile::load<64, 64>(shift, {0, 0}),
+                                  tile::zeros<float, 64, 64>())));
 }
 
 int main() {

@@ -42,9 +42,7 @@ public:
   bool isTransposed() const { return Fields.Transposed; }
 
   Value *at(const Point &Corner) const {
-    // The swizzle's code is 1 for 128 bytes, 2 for 64 and 3 for 32.
-    const uint64_t Swizzle = 8 - Log2_32(Fields.SwizzleBytes);
-    return describe(E, Fields.strides() | Swizzle << 62, Start, Tile.Type->offset(Corner));
+    return describe(E, Fields.strides() | Fields.swizzleField(), Start, Tile.Type->offset(Corner));
   }
 
 private:
@@ -83,8 +81,7 @@ class WarpgroupEngine final : public Engine {
   }
 
   SharedType *sharedFactor(const TileType *Factor, unsigned Side, unsigned Inner) const override {
-    // Only 16-bit factors can be transposed.
-    return SharedType::swizzled(Factor, bytesOf(Factor->element()) == 2 ? Inner : 1 - Side);
+    return describableFactor(Factor, Side, Inner);
   }
 
   bool isAsynchronous() const override { return true; }

@@ -1,0 +1,32 @@
+//===- Chains.h - Sums that a loop only adds to -----------------*- C++ -*-===//
+
+#ifndef CLANG_TILE_SCHEDULE_CHAINS_H
+#define CLANG_TILE_SCHEDULE_CHAINS_H
+
+#include "IR/Ops.h"
+
+#include "llvm/Analysis/LoopInfo.h"
+
+namespace tilec {
+
+/// A sum at the top of a loop, and the products that lead from it back to it. Nothing else in the
+/// loop uses any of them, so the sum need not be in registers, or even ready, until the loop ends.
+struct Chain {
+  llvm::PHINode *Sum = nullptr;
+  llvm::SmallVector<MmaOp *, 2> Products;
+
+  /// Makes the code after the loop use another value for the sum.
+  void replaceResult(const llvm::Loop &L, llvm::Instruction &Final) const;
+};
+
+/// The chains of an innermost loop that is left only from its top; none for any other.
+llvm::SmallVector<Chain, 2> chainsOf(const llvm::Loop &L);
+
+/// Whether there are chains, and every product of the loop is in one.
+bool coverProducts(llvm::ArrayRef<Chain> Chains, const llvm::Loop &L);
+
+bool isZeroTile(const llvm::Value *Tile);
+
+} // namespace tilec
+
+#endif // CLANG_TILE_SCHEDULE_CHAINS_H

@@ -1,0 +1,84 @@
+//===- Helper.cpp - A warp with one duty ----------------------------------===//
+
+#include "Schedule/Helper.h"
+#include "IR/TensorOps.h"
+#include "Schedule/Schedule.h"
+#include "Schedule/Slice.h"
+
+#include "llvm/ADT/DepthFirstIterator.h"
+#include "llvm/Transforms/Utils/BasicBlockUtils.h"
+#include "llvm/Transforms/Utils/Cloning.h"
+
+using namespace llvm;
+
+namespace tilec {
+
+unsigned helperCount(Function &Variant) {
+  return count_if(instructions(Variant), IsaPred<IsHelperOp>);
+}
+
+Instruction *commonGround(Function &Variant) {
+  BasicBlock &Entry = Variant.getEntryBlock();
+  return helperCount(Variant) ? Entry.getTerminator()->getPrevNode()
+                              : &*Entry.getFirstNonPHIOrDbgOrAlloca();
+}
+
+/// Ends the entry block with a branch between the workers, and helpers that have nothing to do.
+static void branchByRole(Function &Variant) {
+  BasicBlock &Entry = Variant.getEntryBlock();
+  BasicBlock *Workers = Entry.splitBasicBlock(Entry.getFirstNonPHIOrDbgOrAlloca(), "workers");
+  auto *Helpers = BasicBlock::Create(Variant.getContext(), "helpers", &Variant);
+  IRBuilder<> B(Entry.getTerminator());
+  B.CreateCondBr(IsWorkerOp::create(B, B.getInt1Ty(), {}), Workers, Helpers);
+  Entry.back().eraseFromParent();
+  B.SetInsertPoint(Workers, Workers->begin());
+  TradeRegistersOp::create(B, B.getVoidTy(), {B.getInt32(1)});
+  B.SetInsertPoint(Helpers);
+  TradeRegistersOp::create(B, B.getVoidTy(), {B.getInt32(0)});
+  B.CreateRetVoid();
+}
+
+Helper::Helper(Function &Variant, bool FirstOfPair) {
+  const unsigned Index = helperCount(Variant);
+  if (Index == 0)
+    branchByRole(Variant);
+  const Instruction *Fork = Variant.getEntryBlock().getTerminator();
+  for (BasicBlock *Block : to_vector(depth_first(Fork->getSuccessor(0))))
+    Twins[Block] = Blocks.emplace_back(CloneBasicBlock(Block, Twins, ".helper", &Variant));
+  remapInstructionsInBlocks(Blocks, Twins);
+
+  BasicBlock *Helpers = Fork->getSuccessor(1);
+  BasicBlock *Others = Helpers->splitBasicBlock(std::next(Helpers->begin()), "others");
+  IRBuilder<> B(Helpers->getTerminator());
+  Value *Chosen = IsHelperOp::create(B, B.getInt1Ty(), {B.getInt32(Index)});
+  if (FirstOfPair)
+    Chosen = B.CreateAnd(Chosen, B.CreateIsNull(PairRankOp::create(B, B.getInt32Ty(), {})));
+  B.CreateCondBr(Chosen, Blocks.front(), Others);
+  Helpers->back().eraseFromParent();
+}
+
+void Helper::keepOnly(ArrayRef<Instruction *> Duties) {
+  Function &Variant = *Blocks.front()->getParent();
+  PostDominatorTree PostDominators(Variant);
+  const Slice Kept = sliceOf(Duties, PostDominators);
+  Twins.clear();
+  // A branch that goes becomes a jump to where its paths meet.
+  for (BasicBlock *Block : Blocks)
+    for (Instruction &I : make_early_inc_range(*Block)) {
+      if (Kept.contains(&I) || (I.isTerminator() && I.getNumSuccessors() < 2))
+        continue;
+      if (I.isTerminator()) {
+        IRBuilder<> B(&I);
+        if (BasicBlock *Meeting = PostDominators[Block]->getIDom()->getBlock())
+          B.CreateBr(Meeting);
+        else
+          B.CreateRetVoid();
+      }
+      if (!I.use_empty())
+        I.replaceAllUsesWith(PoisonValue::get(I.getType()));
+      I.eraseFromParent();
+    }
+  EliminateUnreachableBlocks(Variant);
+}
+
+} // namespace tilec

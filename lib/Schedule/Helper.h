@@ -1,0 +1,38 @@
+//===- Helper.h - A warp with one duty --------------------------*- C++ -*-===//
+
+#ifndef CLANG_TILE_SCHEDULE_HELPER_H
+#define CLANG_TILE_SCHEDULE_HELPER_H
+
+#include "Layout/Accesses.h"
+
+#include "llvm/Transforms/Utils/ValueMapper.h"
+
+namespace tilec {
+
+/// One thread, in a warp after the workers', that follows the workers' branches to do one part of
+/// their work. It starts as a copy of all their code, and `keepOnly` cuts that down.
+class Helper {
+public:
+  /// With `FirstOfPair`, the second block of a pair has none.
+  explicit Helper(llvm::Function &Variant, bool FirstOfPair = false);
+
+  /// The helper's copy of a value or a block of the workers; anything else as it is.
+  template <class T> T *twin(T *Original) {
+    llvm::Value *Copy = Twins.lookup(Original);
+    return Copy ? llvm::cast<T>(Copy) : Original;
+  }
+
+  /// Deletes all that these do not depend on.
+  void keepOnly(llvm::ArrayRef<llvm::Instruction *> Duties);
+
+private:
+  llvm::ValueToValueMapTy Twins;
+  llvm::SmallVector<llvm::BasicBlock *> Blocks;
+};
+
+/// Where to declare what workers and helpers have in common.
+llvm::Instruction *commonGround(llvm::Function &Variant);
+
+} // namespace tilec
+
+#endif // CLANG_TILE_SCHEDULE_HELPER_H

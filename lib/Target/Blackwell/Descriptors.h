@@ -1,0 +1,28 @@
+//===- Descriptors.h - What tcgen05.mma is told -----------------*- C++ -*-===//
+
+#ifndef CLANG_TILE_TARGET_BLACKWELL_DESCRIPTORS_H
+#define CLANG_TILE_TARGET_BLACKWELL_DESCRIPTORS_H
+
+#include "IR/Ops.h"
+#include "Target/Descriptor.h"
+
+namespace tilec {
+
+/// The fields of an instruction descriptor.
+struct InstructionDescriptor {
+  unsigned M = 0, N = 0;
+  Format Formats[2] = {};
+  bool Transposed[2] = {};
+  /// For a block-scaled product: the scales' format, and the first of the bytes of a word to use.
+  std::optional<Format> Scale;
+  unsigned ScaleByte = 0;
+
+  uint32_t encode() const;
+};
+
+/// Everything in a shared-memory descriptor but the address.
+uint64_t tensorCoreFields(const FactorDescriptor &Factor);
+
+} // namespace tilec
+
+#endif // CLANG_TILE_TARGET_BLACKWELL_DESCRIPTORS_H
