@@ -24,6 +24,7 @@ include(cmake/Cuda.cmake)
 include(cmake/Runtime.cmake)
 
 add_subdirectory(lib)
+add_subdirectory(plugin)
 add_subdirectory(test)
 if(SKBUILD)
   add_subdirectory(python)

@@ -4,6 +4,7 @@ add_subdirectory(CPU)
 add_subdirectory(Sim)
 
 add_subdirectory(IR)
+add_subdirectory(Prepare)
 add_subdirectory(Ownership)
 add_subdirectory(Layout)
 add_subdirectory(Schedule)

@@ -2,6 +2,7 @@
 
 #include "Driver/Passes.h"
 #include "Driver/Pipeline.h"
+#include "IR/Kernel.h"
 
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Plugins/PassPlugin.h"
@@ -12,7 +13,8 @@ namespace tilec {
 
 namespace {
 struct TilePass : PassInfoMixin<TilePass> {
-  explicit TilePass(decltype(Stage::Run) Run) : Run(Run) {}
+  using Body = std::function<void(Module &, ModuleAnalysisManager &)>;
+  explicit TilePass(Body Run) : Run(std::move(Run)) {}
 
   PreservedAnalyses run(Module &M, ModuleAnalysisManager &Analyses) const {
     Run(M, Analyses);
@@ -20,24 +22,34 @@ struct TilePass : PassInfoMixin<TilePass> {
   }
   static bool isRequired() { return true; }
 
-  decltype(Stage::Run) Run;
+  Body Run;
 };
 } // namespace
 
-void registerPasses(PassBuilder &Builder) {
-  Builder.registerPipelineStartEPCallback(
-      [](ModulePassManager &Passes, OptimizationLevel) { Passes.addPass(TilePass(compile)); });
+void registerPasses(PassBuilder &Builder, const Stage *StopAfter) {
+  const TilePass Compile([StopAfter](Module &M, ModuleAnalysisManager &Analyses) {
+    compile(M, Analyses, StopAfter);
+    if (!StopAfter)
+      return;
+    outs() << M;
+    for (Function *Kernel : kernelsOf(M))
+      retireKernel(*Kernel);
+  });
+  Builder.registerPipelineStartEPCallback([Compile](ModulePassManager &Passes, OptimizationLevel) {
+    Passes.addPass(TilePass(Compile));
+  });
   Builder.registerPipelineParsingCallback(
       [](StringRef Name, ModulePassManager &Passes, ArrayRef<PassBuilder::PipelineElement>) {
-        const Stage *Found = find_if(stages(), [&](const Stage &S) { return S.Name == Name; });
-        if (Found != stages().end())
+        const Stage *Found = findStage(Name);
+        if (Found)
           Passes.addPass(TilePass(Found->Run));
-        return Found != stages().end();
+        return Found != nullptr;
       });
 }
 
 } // namespace tilec
 
 extern "C" PassPluginLibraryInfo llvmGetPassPluginInfo() {
-  return {LLVM_PLUGIN_API_VERSION, "clang-tile", LLVM_VERSION_STRING, tilec::registerPasses};
+  return {LLVM_PLUGIN_API_VERSION, "clang-tile", LLVM_VERSION_STRING,
+          [](PassBuilder &Builder) { tilec::registerPasses(Builder); }};
 }

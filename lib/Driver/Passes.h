@@ -9,8 +9,11 @@ class PassBuilder;
 
 namespace tilec {
 
+struct Stage;
+
 /// Puts the stages at the start of every default pipeline, and names each for `opt -passes`.
-void registerPasses(llvm::PassBuilder &Builder);
+/// Given a stage to stop after, they print the module as that leaves it, and empty the kernels.
+void registerPasses(llvm::PassBuilder &Builder, const Stage *StopAfter = nullptr);
 
 } // namespace tilec
 

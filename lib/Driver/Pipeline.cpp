@@ -4,6 +4,7 @@
 #include "Host/Host.h"
 #include "IR/Kernel.h"
 #include "Ownership/Ownership.h"
+#include "Prepare/Prepare.h"
 
 using namespace llvm;
 
@@ -21,16 +22,38 @@ static bool printRecord(Function &Kernel) {
   return true;
 }
 
-void compile(Module &M, ModuleAnalysisManager &Analyses) {}
+static void host(Module &M, ModuleAnalysisManager &) {
+  if (!M.getTargetTriple().isNVPTX())
+    connectHost(M);
+}
 
-ArrayRef<Stage> stages() {
-  static constexpr Stage All[] = {
-      {"tile", compile},
-      {"tile-ownership", eachKernel<proveOwnership>},
-      {"tile-host", [](Module &M, ModuleAnalysisManager &) { connectHost(M); }},
-      {"tile-print-record", eachKernel<printRecord>},
-  };
-  return All;
+/// The stages in order. Each works on the kernels that the one before left. A CUDA file's host side
+/// has none, and the CPU target has none after their copies are discarded.
+static constexpr Stage Pipeline[] = {
+    {"tile-prepare", prepare},
+    {"tile-ownership", eachKernel<proveOwnership>},
+    {"tile-discard-copies", discardCopies},
+    {"tile-host", host},
+};
+
+static constexpr Stage Tools[] = {
+    {"tile", [](Module &M, ModuleAnalysisManager &Analyses) { compile(M, Analyses); }},
+    {"tile-print-record", eachKernel<printRecord>},
+};
+
+const Stage *findStage(StringRef Name) {
+  for (const Stage &S : concat<const Stage>(Pipeline, Tools))
+    if (S.Name == Name)
+      return &S;
+  return nullptr;
+}
+
+void compile(Module &M, ModuleAnalysisManager &Analyses, const Stage *Last) {
+  for (const Stage &S : Pipeline) {
+    S.Run(M, Analyses);
+    if (&S == Last)
+      return;
+  }
 }
 
 } // namespace tilec

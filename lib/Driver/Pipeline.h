@@ -13,11 +13,11 @@ struct Stage {
   void (*Run)(llvm::Module &, llvm::ModuleAnalysisManager &);
 };
 
-/// Everything that `opt` can run alone.
-llvm::ArrayRef<Stage> stages();
+/// Anything that `opt` can run alone, or null.
+const Stage *findStage(llvm::StringRef Name);
 
-/// Runs the stages that this module's target needs.
-void compile(llvm::Module &M, llvm::ModuleAnalysisManager &Analyses);
+/// Runs the stages in order, up to `Last` if that is given.
+void compile(llvm::Module &M, llvm::ModuleAnalysisManager &Analyses, const Stage *Last = nullptr);
 
 } // namespace tilec
 

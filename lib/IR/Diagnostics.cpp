@@ -3,26 +3,39 @@
 #include "IR/Diagnostics.h"
 
 #include "llvm/IR/DebugInfoMetadata.h"
-#include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/Function.h"
 
 using namespace llvm;
 
 namespace tilec {
 
+static Reporter &reporter() {
+  thread_local Reporter Current;
+  return Current;
+}
+
+void setReporter(Reporter Report) { reporter() = std::move(Report); }
+
 const DILocation *userLocation(const Instruction &At) {
-  const DILocation *Place = At.getDebugLoc();
-  while (Place && Place->getInlinedAt() && Place->getFilename().contains("include/tile/"))
-    Place = Place->getInlinedAt();
-  return Place;
+  for (const DILocation *Place = At.getDebugLoc(); Place; Place = Place->getInlinedAt())
+    if (Place->getLine() != 0)
+      return Place;
+  DISubprogram *Function = At.getFunction()->getSubprogram();
+  return Function ? DILocation::get(At.getContext(), Function->getLine(), 0, Function) : nullptr;
 }
 
-void error(const Instruction &At, const Twine &Message) {
-  At.getContext().diagnose(
-      DiagnosticInfoUnsupported(*At.getFunction(), Message, DebugLoc(userLocation(At))));
+static void report(DiagnosticSeverity Severity, const Instruction &At, const Twine &Message) {
+  const DILocation *Place = userLocation(At);
+  if (reporter())
+    reporter()(Severity, Place, Message.str());
+  else
+    At.getContext().diagnose(
+        DiagnosticInfoGenericWithLoc(Message, *At.getFunction(), DebugLoc(Place), Severity));
 }
 
-void note(const Instruction &At, const Twine &Message) { error(At, Message); }
+void error(const Instruction &At, const Twine &Message) { report(DS_Error, At, Message); }
+
+void note(const Instruction &At, const Twine &Message) { report(DS_Note, At, Message); }
 
 void remark(const Instruction &At, const Twine &Message) {
   OptimizationRemark Remark("tile", "tile", DebugLoc(userLocation(At)), At.getParent());

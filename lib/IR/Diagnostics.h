@@ -4,11 +4,15 @@
 #define CLANG_TILE_IR_DIAGNOSTICS_H
 
 #include "llvm/ADT/Twine.h"
+#include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/Instruction.h"
+
+#include <functional>
 
 namespace tilec {
 
-/// The innermost place outside our own headers that an instruction was inlined from.
+/// The user's line for an instruction, or failing that the kernel's. Prepare gives all that it
+/// inlines from our own headers the place of the call, so no location ever lies in them.
 const llvm::DILocation *userLocation(const llvm::Instruction &At);
 
 void error(const llvm::Instruction &At, const llvm::Twine &Message);
@@ -16,6 +20,11 @@ void error(const llvm::Instruction &At, const llvm::Twine &Message);
 void note(const llvm::Instruction &At, const llvm::Twine &Message);
 /// Shown under `-Rpass=tile`.
 void remark(const llvm::Instruction &At, const llvm::Twine &Message);
+
+/// Takes errors and notes, which otherwise go to the `LLVMContext`. The place may be null.
+using Reporter =
+    std::function<void(llvm::DiagnosticSeverity, const llvm::DILocation *, llvm::StringRef)>;
+void setReporter(Reporter Report);
 
 } // namespace tilec
 

@@ -56,7 +56,7 @@ TILE_DETAIL_BUILTIN(reorder);   // (view, axis...)
 TILE_DETAIL_BUILTIN(unchecked); // (view)
 TILE_DETAIL_BUILTIN(partition); // (view, tile extent..., count...)
 
-// Each builtin from here on that gives a handle takes, first, the `type` of its result.
+// Each builtin from here on that gives a tile or an element takes, first, its `type`.
 TILE_DETAIL_BUILTIN(type);  // (sample of a lane, lanes, extent...)
 TILE_DETAIL_BUILTIN(words); // (uint32...): a wide scalar.
 TILE_DETAIL_BUILTIN(word);  // uint32 (wide scalar, position)
@@ -68,7 +68,7 @@ TILE_DETAIL_BUILTIN(store);  // The rest: nothing.
 TILE_DETAIL_BUILTIN(atomic); // The rest: kind, order, scope[, expected].
 
 // A region is the code from `begin` to its end marker. It becomes a function of elements.
-TILE_DETAIL_BUILTIN(begin);      // int (): the region.
+TILE_DETAIL_BUILTIN(begin);      // bool (): the region.
 TILE_DETAIL_BUILTIN(element);    // (tile, 0); in a reduction (tile, 0) and (tile, 1).
 TILE_DETAIL_BUILTIN(end_map);    // (region, value)
 TILE_DETAIL_BUILTIN(end_reduce); // (region, value, axis, tile, identity)

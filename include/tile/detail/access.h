@@ -1,0 +1,205 @@
+// The tile IR's operations on memory, each with its plain loop for the CPU target. What they move
+// is a tile or a scalar. A mask is a `bool`, or a tile of `bool` with the shape of what is moved.
+#pragma once
+
+#include <tile/detail/primitives.h>
+
+namespace tile::detail {
+
+/// How an access moves along one axis of its view. The element at `c` is at
+/// `offset + c[tile_axis] + index[c]`, in arithmetic that wraps.
+struct axis {
+  int tile_axis = -1;
+  int64_t offset = 0;
+  handle index = nullptr;
+  const int32_t *narrow_index = nullptr;
+  const int64_t *wide_index = nullptr;
+};
+
+/// Runs along an axis of the tile, or with `tile_axis` -1 stays at the offset.
+TILE_HOST_DEVICE inline axis along(int tile_axis, int64_t offset) { return {tile_axis, offset}; }
+
+/// Follows a tile of `int32_t` or `int64_t` with the access's shape, which must outlive the access.
+template <class Index> TILE_HOST_DEVICE axis indexed(const Index &index, int64_t offset = 0) {
+  TILE_ON_CPU {
+    if constexpr (sizeof(value_of<Index>) == 4)
+      return {-1, offset, nullptr, elements(index)};
+    else
+      return {-1, offset, nullptr, nullptr, elements(index)};
+  }
+  return {-1, offset, lower(index)};
+}
+
+TILE_HOST_DEVICE inline handle lower_axis(const axis &a) {
+  return builtin::axis(a.tile_axis, a.offset, a.index);
+}
+
+/// Finds the elements that an access touches, one after the other.
+template <class T, int Rank> class locator {
+public:
+  template <class... Axes>
+  locator(const view<T, Rank> &v, const shape &bounds, const Axes &...axes)
+      : data_(v.data()), axes_{axes...}, cursor_{bounds} {
+    for (int a = 0; a < Rank; ++a) {
+      extents_[a] = v.extent(a);
+      strides_[a] = v.stride(a);
+    }
+  }
+
+  /// The address for the next position in row-major order; null if it is masked or outside the
+  /// view.
+  T *next(bool enabled) {
+    int64_t distance = 0;
+    for (int a = 0; a < Rank && enabled; ++a) {
+      const axis &moves = axes_[a];
+      auto place = uint64_t(moves.offset);
+      if (moves.tile_axis >= 0)
+        place += cursor_.coordinate[moves.tile_axis];
+      if (moves.narrow_index)
+        place += moves.narrow_index[position_];
+      if (moves.wide_index)
+        place += moves.wide_index[position_];
+      enabled = place < uint64_t(extents_[a]);
+      if (enabled)
+        distance += int64_t(place) * strides_[a];
+    }
+    ++position_;
+    cursor_.next();
+    return enabled ? data_ + distance : nullptr;
+  }
+
+private:
+  T *data_;
+  int64_t extents_[Rank], strides_[Rank];
+  axis axes_[Rank];
+  cursor cursor_;
+  int position_ = 0;
+};
+
+/// Applies `f` to a scalar, or to each element of a tile.
+template <class F, class X> TILE_HOST_DEVICE auto each(const F &f, const X &x) {
+  if constexpr (is_tile<X>)
+    return detail::map<shape_of<X>>(f, x);
+  else
+    return f(x);
+}
+
+/// `named` says whether the user chose the padding.
+template <shape S, class T, int Rank, class Mask, class... Axes>
+TILE_HOST_DEVICE auto load(const view<T, Rank> &v, const std::remove_const_t<T> &padding,
+                           bool named, const Mask &mask, const Axes &...axes) {
+  using Value = std::remove_const_t<T>;
+  using Result = tile_of<Value, S>;
+  TILE_ON_CPU {
+    constexpr int size = S.size();
+    auto result = blank<Result>();
+    locator places(v, S, axes...);
+    for (int p = 0; p < size; ++p) {
+      const T *source = places.next(at(mask, p));
+      elements(result)[p] = source ? *source : padding;
+    }
+    return result;
+  }
+  using Stored = tile_of<stored<Value>, S>;
+  const Stored loaded =
+      TILE_CALL_BUILTIN(Stored, load, view_access::handle_of(v), lower(stored<Value>(padding)),
+                        lower(mask), lower_axis(axes)..., named);
+  if constexpr (std::is_same_v<Value, bool>)
+    return each([](uint8_t byte) { return byte != 0; }, loaded);
+  else
+    return loaded;
+}
+
+template <class T, int Rank, class X, class Mask, class... Axes>
+TILE_HOST_DEVICE void store(const view<T, Rank> &v, const X &x, const Mask &mask,
+                            const Axes &...axes) {
+  TILE_ON_CPU {
+    constexpr int size = shape_of<X>.size();
+    locator places(v, shape_of<X>, axes...);
+    for (int p = 0; p < size; ++p)
+      if (T *target = places.next(at(mask, p)))
+        *target = at(x, p);
+    return;
+  }
+  const handle target = view_access::handle_of(v);
+  if constexpr (std::is_same_v<T, bool>)
+    builtin::store<void>(target, lower(each([](bool b) { return uint8_t(b); }, x)), lower(mask),
+                         lower_axis(axes)...);
+  else
+    builtin::store<void>(target, lower(x), lower(mask), lower_axis(axes)...);
+}
+
+/// These three are in the order of the tile IR's enumerations.
+enum class atomic_kind : uint8_t {
+  add,
+  min,
+  max,
+  unsigned_min,
+  unsigned_max,
+  bit_and,
+  bit_or,
+  bit_xor,
+  exchange,
+  compare_exchange
+};
+enum class atomic_order : uint8_t { relaxed, acquire, release, acquire_release };
+enum class atomic_scope : uint8_t { block, device, system };
+
+/// What an atomic update makes of an element.
+template <atomic_kind Kind, class T> T updated(T old, T value, T expected) {
+  using Bits = typename bits_of<sizeof(T)>::type;
+  using enum atomic_kind;
+  if constexpr (Kind == add && std::is_integral_v<T>)
+    return T(Bits(old) + Bits(value));
+  else if constexpr (Kind == add)
+    return T(old + value);
+  else if constexpr (Kind == min || Kind == unsigned_min)
+    return value < old || old != old ? value : old;
+  else if constexpr (Kind == max || Kind == unsigned_max)
+    return value > old || old != old ? value : old;
+  else if constexpr (Kind == bit_and)
+    return old & value;
+  else if constexpr (Kind == bit_or)
+    return old | value;
+  else if constexpr (Kind == bit_xor)
+    return old ^ value;
+  else if constexpr (Kind == exchange)
+    return value;
+  else
+    return bit_cast<Bits>(old) == bit_cast<Bits>(expected) ? value : old;
+}
+
+/// Gives the old values, and zero where nothing is touched. Only `compare_exchange` reads
+/// `expected`. Elements have at most 8 bytes, and are not `bool`.
+template <atomic_kind Kind, atomic_order Order, atomic_scope Scope, class T, int Rank, class X,
+          class Mask, class... Axes>
+TILE_HOST_DEVICE X atomic(const view<T, Rank> &v, const X &x, const X &expected, const Mask &mask,
+                          const Axes &...axes) {
+  TILE_ON_CPU {
+    using Bits = typename bits_of<sizeof(T)>::type;
+    constexpr int size = shape_of<X>.size();
+    constexpr int order = Order == atomic_order::relaxed ? __ATOMIC_RELAXED : __ATOMIC_ACQ_REL;
+    auto result = blank<X>();
+    locator places(v, shape_of<X>, axes...);
+    for (int p = 0; p < size; ++p) {
+      Bits old = 0;
+      if (auto *target = reinterpret_cast<Bits *>(places.next(at(mask, p))))
+        while (!__atomic_compare_exchange_n(
+            target, &old,
+            bit_cast<Bits>(updated<Kind>(bit_cast<T>(old), at(x, p), at(expected, p))),
+            /*weak=*/true, order, __ATOMIC_RELAXED)) {
+        }
+      elements(result)[p] = bit_cast<T>(old);
+    }
+    return result;
+  }
+  const handle target = view_access::handle_of(v);
+  if constexpr (Kind == atomic_kind::compare_exchange)
+    return TILE_CALL_BUILTIN(X, atomic, target, lower(x), lower(mask), lower_axis(axes)...,
+                             int(Kind), int(Order), int(Scope), lower(expected));
+  else
+    return TILE_CALL_BUILTIN(X, atomic, target, lower(x), lower(mask), lower_axis(axes)...,
+                             int(Kind), int(Order), int(Scope));
+}
+
+} // namespace tile::detail

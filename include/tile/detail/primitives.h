@@ -1,0 +1,341 @@
+// The tile IR's operations on values. Each is its plain loop for the CPU target, and then its
+// builtin. They check nothing: shapes and types are the public functions' concern.
+#pragma once
+
+#include <tile/of.h>
+
+namespace tile::detail {
+
+//===----------------------------------------------------------------------===//
+// Between C++ values and the builtins' operands
+//===----------------------------------------------------------------------===//
+
+template <class T> inline constexpr int lanes = sizeof(T) > 8 ? int(sizeof(T) / 4) : 1;
+/// The arithmetic type of an element, or of each lane of a wide one.
+template <class T>
+using lane = std::conditional_t<(lanes<T> > 1), uint32_t, typename element<T>::carrier>;
+/// What a builtin takes and gives for a tile or a scalar.
+template <class X>
+using operand_of = std::conditional_t<is_tile<X> || (lanes<X> > 1), handle, lane<X>>;
+
+template <class T, int... Dims> TILE_HOST_DEVICE handle describe(const of<T, Dims...> *) {
+  return builtin::type(lane<T>(), lanes<T>, Dims...);
+}
+template <class T> TILE_HOST_DEVICE handle describe(const T *) {
+  return builtin::type(lane<T>(), lanes<T>);
+}
+template <class X> TILE_HOST_DEVICE handle type() { return describe(static_cast<X *>(nullptr)); }
+
+template <int Count, class F> TILE_HOST_DEVICE decltype(auto) with_indices(const F &f) {
+  return f(std::make_integer_sequence<int, Count>());
+}
+template <int... I> using indices = std::integer_sequence<int, I...>;
+
+template <class X> TILE_HOST_DEVICE auto lower(const X &x) {
+  if constexpr (is_tile<X>)
+    return tile_access::handle_of(x);
+  else if constexpr (lanes<X> == 1)
+    return bit_cast<lane<X>>(x);
+  else
+    return with_indices<lanes<X>>([&]<int... I>(indices<I...>) {
+      const auto bits = bit_cast<words<lanes<X>>>(x);
+      return builtin::words(type<X>(), bits.word[I]...);
+    });
+}
+
+template <class X, class Operand> TILE_HOST_DEVICE X raise(Operand from) {
+  if constexpr (is_tile<X>)
+    return tile_access::make<X>(from);
+  else if constexpr (lanes<X> == 1)
+    return bit_cast<X>(from);
+  else
+    return with_indices<lanes<X>>([&]<int... I>(indices<I...>) {
+      return bit_cast<X>(words<lanes<X>>{{builtin::word<uint32_t>(from, I)...}});
+    });
+}
+
+/// Calls a builtin whose result is a tile or a scalar of type `X`.
+#define TILE_CALL_BUILTIN(X, name, ...)                                                            \
+  ::tile::detail::raise<X>(                                                                        \
+      ::tile::detail::builtin::name<operand_of<X>>(::tile::detail::type<X>(), __VA_ARGS__))
+
+/// On the CPU target, the elements of a tile, or the one of a scalar.
+template <class X> auto *elements(X &x) {
+  if constexpr (is_tile<std::remove_const_t<X>>)
+    return tile_access::elements(x);
+  else
+    return &x;
+}
+
+/// On the CPU target, a tile or a scalar to be filled in.
+template <class X> X blank() {
+  if constexpr (is_tile<X>)
+    return tile_access::make<X>();
+  else
+    return X();
+}
+
+/// On the CPU target, an element of a tile. A scalar stands for all.
+template <class X> const value_of<X> &at(const X &x, int position) {
+  return elements(x)[is_tile<X> ? position : 0];
+}
+
+/// Steps through the coordinates of a shape in row-major order.
+struct cursor {
+  const shape &bounds;
+  int coordinate[max_rank] = {};
+
+  void next() {
+    for (int axis = bounds.rank - 1; axis >= 0 && ++coordinate[axis] == bounds.extent[axis]; --axis)
+      coordinate[axis] = 0;
+  }
+};
+
+/// Fills `to` in row-major order from an array with these strides.
+template <class T>
+void copy_strided(T *to, const shape &bounds, const T *from, const int *strides) {
+  cursor c{bounds};
+  for (int position = 0, size = bounds.size(); position < size; ++position, c.next()) {
+    int source = 0;
+    for (int axis = 0; axis < bounds.rank; ++axis)
+      source += c.coordinate[axis] * strides[axis];
+    to[position] = from[source];
+  }
+}
+
+//===----------------------------------------------------------------------===//
+// Creation and shape
+//===----------------------------------------------------------------------===//
+
+template <class Tile> TILE_HOST_DEVICE Tile splat(const value_of<Tile> &value) {
+  TILE_ON_CPU {
+    auto result = blank<Tile>();
+    for (int p = 0; p < Tile::size; ++p)
+      elements(result)[p] = value;
+    return result;
+  }
+  return TILE_CALL_BUILTIN(Tile, splat, lower(value));
+}
+
+/// Each element is its own coordinate on the axis.
+template <shape S, int Axis> TILE_HOST_DEVICE tile_of<int, S> iota() {
+  using Result = tile_of<int, S>;
+  TILE_ON_CPU {
+    constexpr int stride = S.stride(Axis), extent = S.extent[Axis];
+    auto result = blank<Result>();
+    for (int p = 0; p < Result::size; ++p)
+      elements(result)[p] = p / stride % extent;
+    return result;
+  }
+  return TILE_CALL_BUILTIN(Result, iota, Axis);
+}
+
+template <shape S, class Tile> TILE_HOST_DEVICE tile_of<value_of<Tile>, S> reshape(const Tile &t) {
+  using Result = tile_of<value_of<Tile>, S>;
+  if constexpr (S == shape_of<Tile>) {
+    return t;
+  } else {
+    TILE_ON_CPU {
+      auto result = blank<Result>();
+      __builtin_memcpy(elements(result), elements(t), sizeof(value_of<Tile>) * Tile::size);
+      return result;
+    }
+    return TILE_CALL_BUILTIN(Result, reshape, lower(t));
+  }
+}
+
+/// Repeats a scalar, or a tile's axes of extent 1, as NumPy does.
+template <shape S, class X> TILE_HOST_DEVICE tile_of<value_of<X>, S> broadcast(const X &x) {
+  using Result = tile_of<value_of<X>, S>;
+  constexpr shape source = shape_of<X>.widened(S.rank);
+  if constexpr (S == shape_of<X>) {
+    return x;
+  } else if constexpr (!is_tile<X>) {
+    return splat<Result>(x);
+  } else if constexpr (S == source) {
+    return detail::reshape<S>(x);
+  } else {
+    TILE_ON_CPU {
+      int strides[S.rank];
+      for (int axis = 0; axis < S.rank; ++axis)
+        strides[axis] = source.extent[axis] == 1 ? 0 : source.stride(axis);
+      auto result = blank<Result>();
+      copy_strided(elements(result), S, elements(x), strides);
+      return result;
+    }
+    return TILE_CALL_BUILTIN(Result, broadcast, lower(detail::reshape<source>(x)));
+  }
+}
+
+/// Axis `i` of the result is the `i`-th of `Axes`.
+template <int... Axes, class Tile> TILE_HOST_DEVICE auto permute(const Tile &t) {
+  using Result = of<value_of<Tile>, Tile::extent(Axes)...>;
+  TILE_ON_CPU {
+    const int strides[] = {shape_of<Tile>.stride(Axes)...};
+    auto result = blank<Result>();
+    copy_strided(elements(result), shape_of<Result>, elements(t), strides);
+    return result;
+  }
+  return TILE_CALL_BUILTIN(Result, permute, lower(t), Axes...);
+}
+
+/// The part of shape `S` at these element offsets, which must lie inside the tile.
+template <shape S, class Tile, class... Offsets>
+TILE_HOST_DEVICE tile_of<value_of<Tile>, S> extract(const Tile &t, Offsets... offsets) {
+  using Result = tile_of<value_of<Tile>, S>;
+  TILE_ON_CPU {
+    const int corner[] = {int(offsets)...};
+    int strides[S.rank], first = 0;
+    for (int axis = 0; axis < S.rank; ++axis) {
+      strides[axis] = shape_of<Tile>.stride(axis);
+      first += corner[axis] * strides[axis];
+    }
+    auto result = blank<Result>();
+    copy_strided(elements(result), S, elements(t) + first, strides);
+    return result;
+  }
+  return TILE_CALL_BUILTIN(Result, extract, lower(t), int(offsets)...);
+}
+
+template <int Axis, class A, class B> TILE_HOST_DEVICE auto concat(const A &a, const B &b) {
+  using Result = tile_of<value_of<A>, shape_of<A>.with(Axis, A::extent(Axis) + B::extent(Axis))>;
+  TILE_ON_CPU {
+    constexpr int run_a = shape_of<A>.stride(Axis - 1), run_b = shape_of<B>.stride(Axis - 1);
+    auto result = blank<Result>();
+    for (int p = 0; p < Result::size; ++p) {
+      const int row = p / (run_a + run_b), column = p % (run_a + run_b);
+      elements(result)[p] =
+          column < run_a ? at(a, (row * run_a) + column) : at(b, (row * run_b) + column - run_a);
+    }
+    return result;
+  }
+  return TILE_CALL_BUILTIN(Result, concat, lower(a), lower(b), Axis);
+}
+
+/// The elements at these row-major positions, which must lie inside the tile. `Position` is `int`
+/// or a tile of `int`.
+template <class Tile, class Position>
+TILE_HOST_DEVICE auto take(const Tile &t, const Position &position) {
+  using Result = tile_of<value_of<Tile>, shape_of<Position>>;
+  TILE_ON_CPU {
+    constexpr int size = shape_of<Result>.size();
+    auto result = blank<Result>();
+    for (int p = 0; p < size; ++p)
+      elements(result)[p] = at(t, at(position, p));
+    return result;
+  }
+  return TILE_CALL_BUILTIN(Result, take, lower(t), lower(position));
+}
+
+//===----------------------------------------------------------------------===//
+// Computation
+//===----------------------------------------------------------------------===//
+
+/// In a region, the element of a tile that the function is being applied to. A scalar is itself.
+template <class X> TILE_HOST_DEVICE value_of<X> current(const X &x, int which = 0) {
+  if constexpr (is_tile<X>)
+    return TILE_CALL_BUILTIN(value_of<X>, element, lower(x), which);
+  else
+    return x;
+}
+
+/// `f` of each element. The operands are scalars, and tiles of shape `S`.
+template <shape S, class F, class... Xs> TILE_HOST_DEVICE auto map(const F &f, const Xs &...xs) {
+  using T = std::remove_cvref_t<decltype(f(current(xs)...))>;
+  using Result = tile_of<T, S>;
+  TILE_ON_CPU {
+    auto result = blank<Result>();
+    for (int p = 0; p < Result::size; ++p)
+      elements(result)[p] = f(value_of<Xs>(at(xs, p))...);
+    return result;
+  }
+  const bool region = builtin::begin<bool>();
+  return TILE_CALL_BUILTIN(Result, end_map, region, lower(T(f(current(xs)...))));
+}
+
+/// Combines halves, so that a sum's error grows as slowly as on the GPU.
+template <class T, class F> T fold(const F &f, const T *first, int count, int stride) {
+  if (count == 1)
+    return *first;
+  const int half = count / 2;
+  return f(fold(f, first, half, stride), fold(f, first + (half * stride), count - half, stride));
+}
+
+/// Folds an axis down to extent 1, in any order.
+template <int Axis, class F, class Tile>
+TILE_HOST_DEVICE auto reduce(const F &f, const Tile &t, const value_of<Tile> &identity) {
+  using T = value_of<Tile>;
+  using Result = tile_of<T, shape_of<Tile>.with(Axis, 1)>;
+  TILE_ON_CPU {
+    constexpr int stride = shape_of<Tile>.stride(Axis), count = Tile::extent(Axis);
+    auto result = blank<Result>();
+    for (int p = 0; p < Result::size; ++p)
+      elements(result)[p] =
+          fold(f, &at(t, (p / stride * stride * count) + (p % stride)), count, stride);
+    return result;
+  }
+  const auto neutral = lower(identity);
+  const bool region = builtin::begin<bool>();
+  const auto value = lower(T(f(current(t, 0), current(t, 1))));
+  return TILE_CALL_BUILTIN(Result, end_reduce, region, value, Axis, lower(t), neutral);
+}
+
+/// Calls `f` once a block. It may print and trap, and sees only scalars.
+template <class F> TILE_HOST_DEVICE void once(const F &f) {
+  TILE_ON_CPU { return f(); }
+  const bool region = builtin::begin<bool>();
+  // Always true. It keeps the end marker alive after a function that never returns.
+  if (region)
+    f();
+  builtin::end_once<void>(region);
+}
+
+/// The `k`-th value along K of an operand whose elements are `stride` apart along K.
+template <class Sum, class T> Sum value_along_k(const T *line, int stride, int k) {
+  if constexpr (element<T>::packed == 1)
+    return Sum(typename element<T>::arithmetic(line[k * stride]));
+  else
+    return Sum(element<T>::unpack(line[k / element<T>::packed * stride], k % element<T>::packed));
+}
+
+/// `sum + a * b`, with `a` of M x K and `b` of K x N. `sum` is `float`; `int` for 8-bit integers;
+/// `double` for `double`. The scales, if there are any, are M x S and S x N.
+template <class A, class B, class Acc, class... Scales>
+TILE_HOST_DEVICE Acc mma(const A &a, const B &b, const Acc &sum, const Scales &...scales) {
+  TILE_ON_CPU {
+    using Sum = value_of<Acc>;
+    constexpr int m = Acc::extent(0), n = Acc::extent(1);
+    constexpr int depth = A::extent(1) * element<value_of<A>>::packed;
+    Acc result = sum;
+    for (int k = 0; k < depth; ++k) {
+      Sum column[m], row[n];
+      for (int i = 0; i < m; ++i)
+        column[i] = value_along_k<Sum>(&at(a, i * A::extent(1)), 1, k);
+      for (int j = 0; j < n; ++j)
+        row[j] = value_along_k<Sum>(&at(b, j), n, k);
+      if constexpr (sizeof...(Scales) != 0)
+        [&]<class Scale>(const Scale &of_a, const auto &of_b) {
+          constexpr int runs = Scale::extent(1);
+          for (int i = 0; i < m; ++i)
+            column[i] *= Sum(at(of_a, (i * runs) + (k / (depth / runs))));
+          for (int j = 0; j < n; ++j)
+            row[j] *= Sum(at(of_b, (k / (depth / runs) * n) + j));
+        }(scales...);
+      Sum *out = elements(result);
+      for (int i = 0; i < m; ++i)
+        for (int j = 0; j < n; ++j)
+          out[(i * n) + j] += column[i] * row[j];
+    }
+    return result;
+  }
+  constexpr int format_a = int(element<value_of<A>>::product_format);
+  constexpr int format_b = int(element<value_of<B>>::product_format);
+  if constexpr (sizeof...(Scales) == 0)
+    return TILE_CALL_BUILTIN(Acc, mma, lower(a), lower(b), lower(sum), format_a, format_b);
+  else
+    return TILE_CALL_BUILTIN(Acc, mma, lower(a), lower(b), lower(sum), format_a, format_b,
+                             lower(scales)...,
+                             (int(element<value_of<Scales>>::product_format) & ...));
+}
+
+} // namespace tile::detail

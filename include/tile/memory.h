@@ -1,0 +1,238 @@
+// Loads and stores. What lies outside a view, on either side, loads as the padding and is never
+// written.
+#pragma once
+
+#include <tile/detail/access.h>
+#include <tile/elementwise.h>
+
+namespace tile {
+namespace detail {
+
+/// The braces of an access. Only the view says how many numbers they hold.
+template <int Rank> using place = std::type_identity_t<coordinates<Rank>>;
+
+/// The padding that the user left out: zero.
+struct no_padding {};
+
+template <class T, class Padding> TILE_HOST_DEVICE T padding_value(const Padding &padding) {
+  static_assert(!is_tile<Padding>, "the padding is a scalar");
+  if constexpr (std::is_same_v<Padding, no_padding>) {
+    return T();
+  } else {
+    if constexpr (is_floating<Padding> && !(is_floating<T> && element<T>::has_infinity))
+      TILE_REFUSE_IF(__builtin_isinf(arithmetic_of<Padding>(padding)),
+                     "this element type has no infinity to pad with; load, cast to a wider type, "
+                     "and use where with in_range");
+    return convert<T>(padding);
+  }
+}
+
+template <shape S, class T, int Rank, class Padding, class Mask, class... Axes>
+TILE_HOST_DEVICE auto load_padded(const view<T, Rank> &v, const Padding &padding, const Mask &mask,
+                                  const Axes &...axes) {
+  return detail::load<S>(v, padding_value<std::remove_const_t<T>>(padding),
+                         !std::is_same_v<Padding, no_padding>, mask, axes...);
+}
+
+/// The element offset of the tile with this index.
+template <class Tile, int Rank>
+TILE_HOST_DEVICE coordinates<Rank> corner(const coordinates<Rank> &index) {
+  return with_indices<Rank>([&]<int... Axis>(indices<Axis...>) {
+    return coordinates<Rank>(uint64_t(index[Axis]) *
+                             std::integral_constant<int, shape_of<Tile>.extent[Axis]>::value...);
+  });
+}
+
+/// Calls `f` with the axes of an access to a tile, or a scalar, at an element offset.
+template <class X, int Rank, class F>
+TILE_HOST_DEVICE auto with_box(const coordinates<Rank> &offset, const F &f) {
+  static_assert(!is_tile<X> || shape_of<X>.rank == Rank,
+                "the tile and the view must have the same number of axes; drop one of the view's "
+                "with [], or give the tile an axis of extent 1");
+  return with_indices<Rank>([&]<int... Axis>(indices<Axis...>) {
+    return f(along(is_tile<X> ? Axis : -1, offset[Axis])...);
+  });
+}
+
+template <class T, class X> constexpr bool check_write() {
+  static_assert(!std::is_const_v<T>, "this view is read-only");
+  static_assert(std::is_same_v<std::remove_const_t<T>, value_of<X>>,
+                "the tile and the view must have the same element type, since a store never "
+                "converts; use a cast");
+  return true;
+}
+
+template <class T> constexpr bool check_addable() {
+  static_assert((is_integer<T> && sizeof(T) >= 4) || (is_floating<T> && sizeof(T) >= 2),
+                "atomic addition needs integers of 32 or 64 bits, or floats of 16 bits or more");
+  return true;
+}
+
+template <class T, int Rank, class X, class... Axes>
+TILE_HOST_DEVICE X add_atomically(const view<T, Rank> &v, const X &x, const Axes &...axes) {
+  return atomic<atomic_kind::add, atomic_order::relaxed, atomic_scope::device>(v, x, x, true,
+                                                                               axes...);
+}
+
+} // namespace detail
+
+/// The tile whose first element is at `offset`.
+template <int... Dims, class T, int Rank, class Padding = detail::no_padding>
+TILE_HOST_DEVICE auto load_at(const view<T, Rank> &v, const detail::place<Rank> &offset,
+                              const Padding &padding = {}) {
+  using Tile = of<std::remove_const_t<T>, Dims...>;
+  static_assert(sizeof(Tile) > 0); // Checks the shape first.
+  return detail::with_box<Tile>(offset, [&](const auto &...axes) {
+    return detail::load_padded<detail::shape_of<Tile>>(v, padding, true, axes...);
+  });
+}
+
+/// The tile at `index`, which counts tiles.
+template <int... Dims, class T, int Rank, class Padding = detail::no_padding>
+TILE_HOST_DEVICE auto load(const view<T, Rank> &v, const detail::place<Rank> &index,
+                           const Padding &padding = {}) {
+  return tile::load_at<Dims...>(v, detail::corner<of<int, Dims...>>(index), padding);
+}
+
+template <class T, int Rank, class Padding = detail::no_padding>
+TILE_HOST_DEVICE auto load_scalar(const view<T, Rank> &v, const detail::place<Rank> &element,
+                                  const Padding &padding = {}) {
+  return detail::with_box<T>(element, [&](const auto &...axes) {
+    return detail::load_padded<detail::shape{}>(v, padding, true, axes...);
+  });
+}
+
+template <class T, int Rank, class Tile>
+TILE_HOST_DEVICE auto store_at(const view<T, Rank> &v, const detail::place<Rank> &offset,
+                               const Tile &t) {
+  static_assert(detail::is_tile<Tile>, "this stores a tile; for one element use store_scalar");
+  static_assert(detail::check_write<T, Tile>());
+  detail::with_box<Tile>(offset, [&](const auto &...axes) { detail::store(v, t, true, axes...); });
+}
+
+template <class T, int Rank, class Tile>
+TILE_HOST_DEVICE auto store(const view<T, Rank> &v, const detail::place<Rank> &index,
+                            const Tile &t) {
+  tile::store_at(v, detail::corner<Tile>(index), t);
+}
+
+template <class T, int Rank, class Value>
+TILE_HOST_DEVICE auto store_scalar(const view<T, Rank> &v, const detail::place<Rank> &element,
+                                   const Value &value) {
+  static_assert(!detail::is_tile<Value>, "this stores one element; for a tile use store");
+  static_assert(detail::check_write<T, Value>());
+  detail::with_box<T>(element,
+                      [&](const auto &...axes) { detail::store(v, value, true, axes...); });
+}
+
+/// Adds to the tile at `index`, each element atomically, and gives the old values.
+template <class T, int Rank, class Tile>
+TILE_HOST_DEVICE auto atomic_add(const view<T, Rank> &v, const detail::place<Rank> &index,
+                                 const Tile &t) {
+  static_assert(detail::check_write<T, Tile>() && detail::check_addable<std::remove_const_t<T>>());
+  return detail::with_box<Tile>(
+      detail::is_tile<Tile> ? detail::corner<Tile>(index) : index,
+      [&](const auto &...axes) { return detail::add_atomically(v, t, axes...); });
+}
+
+/// Which elements of the tile at `index` lie in the view.
+template <int... Dims, class T, int Rank>
+TILE_HOST_DEVICE auto in_range(const view<T, Rank> &v, const detail::place<Rank> &index) {
+  using Mask = of<bool, Dims...>;
+  static_assert(Mask::rank == Rank, "the tile and the view must have the same number of axes");
+  const detail::coordinates<Rank> offset = detail::corner<Mask>(index);
+  const auto inside = [](int position, uint64_t first, uint64_t extent) {
+    return first + position < extent;
+  };
+  return detail::with_indices<Rank>([&]<int... Axis>(detail::indices<Axis...>) {
+    return (tile::map(inside, detail::iota<detail::shape_of<Mask>, Axis>(), offset[Axis],
+                      v.extent(Axis)) &
+            ...);
+  });
+}
+
+namespace detail {
+
+template <int N, class First, class... Rest>
+TILE_HOST_DEVICE const auto &nth(const First &first, const Rest &...rest) {
+  if constexpr (N == 0)
+    return first;
+  else
+    return nth<N - 1>(rest...);
+}
+
+/// A scalar index as it is, or a tile of them as the tile IR wants it.
+template <shape S, class X> TILE_HOST_DEVICE auto as_index(const X &x) {
+  using T = number_of<X>;
+  static_assert(is_integer<T>, "indices are integers, or tiles of integers");
+  constexpr bool fits = sizeof(T) < 4 || (sizeof(T) == 4 && std::is_signed_v<T>);
+  if constexpr (is_tile<X>)
+    return detail::broadcast<S>(tile::cast<std::conditional_t<fits, int32_t, int64_t>>(x));
+  else
+    return int64_t(x);
+}
+
+template <class X> TILE_HOST_DEVICE axis following(const X &index) {
+  if constexpr (is_tile<X>)
+    return indexed(index);
+  else
+    return along(-1, index);
+}
+
+/// Calls `f` with the axes of an access of shape `S` by the first `Rank` of `xs`.
+template <shape S, int Rank, class F, class... Xs>
+TILE_HOST_DEVICE auto with_gather(const F &f, const Xs &...xs) {
+  return with_indices<Rank>([&]<int... Axis>(indices<Axis...>) {
+    return f(following(as_index<S>(nth<Axis>(xs...)))...);
+  });
+}
+
+/// Calls `f` with the values of a scatter, which are the last of `xs`, and its axes.
+template <class T, int Rank, class F, class... Xs>
+TILE_HOST_DEVICE auto with_scatter(const F &f, const Xs &...xs) {
+  static_assert(sizeof...(Xs) == Rank + 1,
+                "a scatter takes an index for each axis of the view, and then the values");
+  constexpr shape all = common_shape<Xs...>();
+  const auto &values = nth<Rank>(xs...);
+  static_assert(check_write<T, std::remove_cvref_t<decltype(values)>>());
+  return with_gather<all, Rank>(
+      [&](const auto &...axes) { return f(detail::broadcast<all>(values), axes...); }, xs...);
+}
+
+} // namespace detail
+
+/// `gather(v, indices..., padding = 0)`: the elements at these indices. There is one index for each
+/// axis, a tile or a scalar, and they broadcast together.
+template <class T, int Rank, class... Xs>
+TILE_HOST_DEVICE auto gather(const view<T, Rank> &v, const Xs &...xs) {
+  static_assert(sizeof...(Xs) == Rank || sizeof...(Xs) == Rank + 1,
+                "gather takes an index for each axis of the view, and then perhaps the padding");
+  constexpr detail::shape all = detail::common_shape<Xs...>();
+  const detail::no_padding zero;
+  const auto &padding = detail::nth<Rank>(xs..., zero);
+  return detail::with_gather<all, Rank>(
+      [&](const auto &...axes) { return detail::load_padded<all>(v, padding, true, axes...); },
+      xs...);
+}
+
+/// `scatter(v, indices..., values)`: stores at these indices, which must name no element twice.
+template <class T, int Rank, class... Xs>
+TILE_HOST_DEVICE auto scatter(const view<T, Rank> &v, const Xs &...xs) {
+  detail::with_scatter<T, Rank>(
+      [&](const auto &values, const auto &...axes) { detail::store(v, values, true, axes...); },
+      xs...);
+}
+
+/// `scatter_add(v, indices..., values)`: adds at these indices atomically, and gives the old
+/// values.
+template <class T, int Rank, class... Xs>
+TILE_HOST_DEVICE auto scatter_add(const view<T, Rank> &v, const Xs &...xs) {
+  static_assert(detail::check_addable<std::remove_const_t<T>>());
+  return detail::with_scatter<T, Rank>(
+      [&](const auto &values, const auto &...axes) {
+        return detail::add_atomically(v, values, axes...);
+      },
+      xs...);
+}
+
+} // namespace tile

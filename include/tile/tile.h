@@ -1,0 +1,19 @@
+// All of clang-tile. Compilers other than Clang get what host code needs to launch a kernel.
+#pragma once
+
+#include <tile/launch.h>
+#include <tile/status.h>
+#include <tile/tensor.h>
+#include <tile/view.h>
+
+#if TILE_DETAIL_CLANG && __cplusplus >= 202002L
+#include <tile/elementwise.h>
+#include <tile/grid.h>
+#include <tile/memory.h>
+#include <tile/mma.h>
+#include <tile/partition.h>
+#include <tile/reduce.h>
+#include <tile/shape.h>
+#elif TILE_DETAIL_PLUGIN
+#error "tile kernels need C++20: compile with -std=c++20"
+#endif

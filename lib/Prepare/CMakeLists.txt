@@ -1,0 +1,12 @@
+tile_add_stage(TilePrepare
+  Annotations.cpp
+  Arguments.cpp
+  Arrays.cpp
+  Convert.cpp
+  Inliner.cpp
+  Prepare.cpp
+  Regions.cpp
+  Rules.cpp
+  Simplifier.cpp
+  Windows.cpp
+)

@@ -1,0 +1,193 @@
+//===- Rules.cpp - What a kernel may not do -------------------------------===//
+
+#include "IR/Diagnostics.h"
+#include "Prepare/Steps.h"
+
+#include "llvm/ADT/PostOrderIterator.h"
+#include "llvm/Analysis/CFG.h"
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/Analysis/ValueTracking.h"
+#include "llvm/Demangle/Demangle.h"
+#include "llvm/IR/DebugInfoMetadata.h"
+#include "llvm/IR/Dominators.h"
+#include "llvm/IR/InlineAsm.h"
+#include "llvm/IR/IntrinsicInst.h"
+#include "llvm/Support/Regex.h"
+
+#include <set>
+
+using namespace llvm;
+
+namespace tilec {
+
+// Each of these says what is wrong with an instruction, after "a tile kernel cannot", or nothing.
+
+static std::string faultOfAccess(const Value *Address, bool Writes) {
+  constexpr unsigned SharedSpace = 3, ConstantSpace = 4;
+  SmallVector<const Value *> Objects;
+  getUnderlyingObjects(Address, Objects, nullptr, /*MaxLookup=*/0);
+  for (const Value *Object : Objects) {
+    const auto *Global = dyn_cast<GlobalVariable>(Object);
+    if (isa<AllocaInst>(Object))
+      continue;
+    if (!Global)
+      return std::string(Writes ? "write" : "read") +
+             " through a raw pointer; it reaches memory only through its views";
+    if (Global->getAddressSpace() == SharedSpace)
+      return "use __shared__ memory; the compiler places tiles there itself";
+    if (Writes || !(Global->isConstant() || Global->getAddressSpace() == ConstantSpace))
+      return "use the mutable variable '" + demangle(Global->getName()) +
+             "'; pass it as an argument, or make it constexpr";
+  }
+  return "";
+}
+
+static std::string faultOfAssembly(const CallInst &Call, const InlineAsm &Assembly) {
+  static const Regex Forbidden(
+      R"(\[|%(tid|ntid|laneid|warpid|nwarpid|ctaid|nctaid|smid|gridid|cluster|ncluster|lanemask|)"
+      R"(clock|globaltimer|pm[0-7])|(^|[^a-z_.])(bar|barrier|membar|fence|activemask|shfl|vote|)"
+      R"(call|ret|exit|trap|setmaxnreg|griddepcontrol)([^a-z_]|$)|\.(sync|async))");
+  const bool IsPtx = Call.getModule()->getTargetTriple().isNVPTX();
+  if (Assembly.getConstraintString().contains("{memory}") ||
+      (IsPtx ? Forbidden.match(Assembly.getAsmString()) : Call.mayReadOrWriteMemory()))
+    return "use inline assembly that touches memory or depends on the thread";
+  return "";
+}
+
+static std::string faultOfIntrinsic(const IntrinsicInst &Call) {
+  StringRef Name = Call.getCalledFunction()->getName();
+  if (Name.consume_front("llvm.nvvm.read.ptx.sreg.")) {
+    if (Name.starts_with("ctaid") || Name.starts_with("nctaid"))
+      return "use blockIdx or gridDim; use tile::bid and tile::num_blocks";
+    if (Name.starts_with("tid") || Name.starts_with("ntid"))
+      return "use threadIdx or blockDim; it describes a whole block, and sees no threads";
+    return ("read the register %" + Name + ", which may differ among threads").str();
+  }
+  if (Name.starts_with("llvm.nvvm.bar"))
+    return "use barriers; the compiler orders a block's accesses itself";
+  if (Call.getIntrinsicID() == Intrinsic::trap ||
+      (Call.getCalledFunction()->doesNotAccessMemory() &&
+       !Call.getCalledFunction()->isConvergent()))
+    return "";
+  return ("use '" + Name + "', which touches memory or works among threads").str();
+}
+
+/// Also tells LLVM that the calls which pass have no effects.
+static std::string faultOfCall(CallInst &Call) {
+  if (const auto *Fill = dyn_cast<MemIntrinsic>(&Call)) {
+    const std::string Fault = faultOfAccess(Fill->getRawDest(), /*Writes=*/true);
+    const auto *Copy = dyn_cast<MemTransferInst>(Fill);
+    return Copy && Fault.empty() ? faultOfAccess(Copy->getRawSource(), /*Writes=*/false) : Fault;
+  }
+  if (const auto *Intrinsic = dyn_cast<IntrinsicInst>(&Call))
+    return faultOfIntrinsic(*Intrinsic);
+
+  const Function *Callee = Call.getCalledFunction();
+  if (const auto *Assembly = dyn_cast<InlineAsm>(Call.getCalledOperand())) {
+    if (std::string Fault = faultOfAssembly(Call, *Assembly); !Fault.empty())
+      return Fault;
+  } else if (!Callee) {
+    return "call a function that is chosen at run time";
+  } else if (Callee->getName().ends_with("printf") || Callee->getName() == "puts") {
+    return "call printf; use tile::print";
+  } else if (Callee->getName().starts_with("__assert")) {
+    return "use the assert macro; use tile::assert_that, or tile::require";
+  } else if (!isMathFunction(*Callee)) {
+    return "call '" + demangle(Callee->getName()) +
+           (Callee->isDeclaration() ? "', which is not defined in this file"
+                                    : "', which takes C-style variadic arguments");
+  }
+  Call.setDoesNotAccessMemory();
+  Call.setDoesNotThrow();
+  Call.addFnAttr(Attribute::WillReturn);
+  return "";
+}
+
+static std::string faultOf(Instruction &I) {
+  if (I.isAtomic())
+    return "use atomics or fences on pointers; use tile::atomic_add and the like on a view";
+  if (isa<LoadInst, StoreInst>(I))
+    return faultOfAccess(getLoadStorePointerOperand(&I), isa<StoreInst>(I));
+  if (auto *Call = dyn_cast<CallInst>(&I))
+    return isa<TileOp>(Call) || !builtinName(Call).empty() ? "" : faultOfCall(*Call);
+  if (const auto *Variable = dyn_cast<AllocaInst>(&I); Variable && !Variable->isStaticAlloca())
+    return "have an array whose size is known only at run time";
+  if (isa<IndirectBrInst, CallBrInst>(I))
+    return "jump to a label that is chosen at run time";
+  return "";
+}
+
+static bool checkRefusals(Function &Kernel) {
+  for (CallInst *Refusal : callsOf(Kernel, "refuse_if")) {
+    StringRef Text;
+    if (Refusal->getArgOperand(0) == ConstantInt::getTrue(Kernel.getContext()) &&
+        getConstantStringInfo(Refusal->getArgOperand(1), Text)) {
+      error(*Refusal, Text);
+      return false;
+    }
+    Refusal->eraseFromParent();
+  }
+  return true;
+}
+
+static bool checkLoops(Function &Kernel) {
+  const DominatorTree Dominators(Kernel);
+  ReversePostOrderTraversal<Function *> Order(&Kernel);
+  if (!containsIrreducibleCFG<BasicBlock *>(Order, LoopInfo(Dominators)))
+    return true;
+  error(Kernel.front().front(), "a tile kernel cannot jump into the middle of a loop");
+  return false;
+}
+
+bool checkRules(Function &Kernel) {
+  if (!checkRefusals(Kernel) || !checkLoops(Kernel))
+    return false;
+  // Only our own headers make these regions, to print.
+  DenseSet<Instruction *> Exempt;
+  for (const Region &R : regionsOf(Kernel))
+    if (R.isOnce())
+      Exempt.insert_range(R.Body);
+
+  // One error a line is enough, however often the line was inlined.
+  std::set<std::pair<StringRef, unsigned>> Reported;
+  for (Instruction &I : instructions(Kernel)) {
+    const std::string Fault = Exempt.contains(&I) ? "" : faultOf(I);
+    if (Fault.empty())
+      continue;
+    const DILocation *Place = userLocation(I);
+    if (Reported.emplace(Place ? Place->getFilename() : "", Place ? Place->getLine() : 0).second)
+      error(I, "a tile kernel cannot " + Fault);
+  }
+  return Reported.empty();
+}
+
+/// A load with the default padding that a tile of indices is computed from.
+static LoadOp *defaultPaddedSource(const AccessOp &Write) {
+  SetVector<Value *> Sources;
+  for (const AccessAxis &Axis : Write.axes())
+    if (Axis.Index)
+      Sources.insert(Axis.Index);
+  for (unsigned Next = 0; Next < Sources.size(); ++Next) {
+    auto *Source = dyn_cast<Instruction>(Sources[Next]);
+    if (Source && Source->hasMetadata(DefaultPadding))
+      return cast<LoadOp>(Source);
+    if (Source)
+      Sources.insert_range(make_filter_range(Source->operand_values(), isTile));
+  }
+  return nullptr;
+}
+
+bool checkScatters(Function &Kernel) {
+  for (const AccessOp *Access : collect<AccessOp>(Kernel))
+    if (const LoadOp *Load = Access->writes() ? defaultPaddedSource(*Access) : nullptr) {
+      error(*Load, "a load that feeds a scatter's indices must name its padding, since the "
+                   "default, 0, is an index; a negative index writes nothing");
+      note(*Access, "the indices are used here");
+      return false;
+    }
+  for (LoadOp *Load : collect<LoadOp>(Kernel))
+    Load->setMetadata(DefaultPadding, nullptr);
+  return true;
+}
+
+} // namespace tilec

@@ -1,0 +1,122 @@
+//===- Steps.h - The steps of the prepare stage -----------------*- C++ -*-===//
+//
+// Prepare.cpp runs these in order. Each that returns false has reported an error.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef CLANG_TILE_PREPARE_STEPS_H
+#define CLANG_TILE_PREPARE_STEPS_H
+
+#include "IR/Ops.h"
+#include "Record/LaunchRecord.h"
+
+#include "llvm/ADT/SetVector.h"
+#include "llvm/IR/PassManager.h"
+
+namespace tilec {
+
+/// `load` for an instance of `tile::detail::builtin::load`, or a call of one. Otherwise empty.
+llvm::StringRef builtinName(const llvm::Value *V);
+
+/// The calls of one builtin.
+llvm::SmallVector<llvm::CallInst *> callsOf(llvm::Function &F, llvm::StringRef Builtin);
+
+/// Answers `TILE_IS_ABSTRACT()` throughout a function, and deletes the branches not taken.
+void foldAbstract(llvm::Function &F, bool Abstract);
+
+/// LLVM's clean-ups, as far as they are safe before ownership: the same on every target and at
+/// every level of optimisation, and with no use of the fact that signed overflow is undefined.
+class Simplifier {
+public:
+  Simplifier();
+
+  /// Turns variables into values, and folds constants and branches on them.
+  void promote(llvm::Function &F);
+  /// Gives a converted kernel its final form.
+  void tidy(llvm::Function &Kernel);
+  /// Simplifies a function of elements as far as LLVM can.
+  void optimize(llvm::Function &F);
+  /// Unrolls a short constant loop that indexes a local array. False if there is none.
+  bool unrollLoopOverArray(llvm::Function &F);
+
+private:
+  template <class Pass> void run(llvm::Function &F, Pass &&P);
+
+  llvm::ModuleAnalysisManager NoModuleAnalyses;
+  llvm::FunctionAnalysisManager Analyses;
+};
+
+/// Deletes all that no effect depends on, cycles of phis included.
+void eraseDeadCode(llvm::Function &F);
+
+/// Whether a variable may hold a tile, a view, or a pointer to one.
+bool mayHoldHandle(const llvm::AllocaInst &Variable);
+
+/// Makes a branch of each access to one of several tiles or views that is chosen at run time, as
+/// in `flag ? a : b` and `buffers[k % 2]`, so that they can be promoted. False if there is none.
+bool branchOnChosenAddresses(llvm::Function &F);
+
+/// Whether it is a function of floating values from CUDA's or C's library, which stays a call.
+/// CUDA's functions of integers are inlined, so that proofs see into them.
+bool isMathFunction(const llvm::Function &F);
+
+/// Inlines all that kernels call. It works on copies, since other code may call the same functions.
+class Inliner {
+public:
+  explicit Inliner(Simplifier &Simplify) : Simplify(Simplify) {}
+  Inliner(const Inliner &) = delete;
+  Inliner &operator=(const Inliner &) = delete;
+  ~Inliner();
+
+  /// Makes a function abstract, and removes what depends on the compiler's flags.
+  static void normalize(llvm::Function &F);
+  static bool hasWork(llvm::Function &Kernel);
+  bool inlineCalls(llvm::Function &Kernel);
+
+private:
+  llvm::Function &copyOf(llvm::Function &Callee);
+
+  Simplifier &Simplify;
+  llvm::DenseMap<llvm::Function *, llvm::Function *> Copies;
+};
+
+/// Fills the kernel's parameters with `tile.arg`s and with the handles of `tile.view`s.
+void bindArguments(llvm::Function &Kernel, LaunchRecord &Record);
+/// Deletes the annotations of parameters.
+void eraseParameterAnnotations(llvm::Function &Kernel);
+
+/// ptr (view): the handle of a whole view. Lives until the builtins are converted.
+struct HandleOp : OpBase<HandleOp> {
+  static constexpr llvm::StringLiteral Name = "handle";
+};
+
+/// The code that the headers run on one element, between a `begin` and its end marker.
+struct Region {
+  llvm::CallInst *Begin = nullptr, *End = nullptr;
+  llvm::SetVector<llvm::Instruction *> Body;
+
+  /// Whether it runs once a block for its effects, and is no function of elements.
+  bool isOnce() const;
+};
+llvm::SmallVector<Region, 0> regionsOf(llvm::Function &Kernel);
+
+/// Promotes variables, unless a region assigns to one that it captured.
+bool promoteUnlessRegionsAssign(llvm::Function &Kernel, Simplifier &Simplify);
+
+/// Reports what a kernel may not do: all that reaches past its views or tells threads apart.
+bool checkRules(llvm::Function &Kernel);
+
+/// Replaces the builtins by tile IR, with markers still around regions.
+bool convertBuiltins(llvm::Function &Kernel, LaunchRecord &Record);
+
+/// Replaces each region by a `map`, `reduce` or `once` of a new function.
+bool outlineRegions(llvm::Function &Kernel, Simplifier &Simplify);
+
+/// Marks the loads whose padding the user left out. Lives until `checkScatters`.
+inline constexpr llvm::StringLiteral DefaultPadding = "tile.default_padding";
+/// Reports the loads that feed a write's indices without naming their padding.
+bool checkScatters(llvm::Function &Kernel);
+
+} // namespace tilec
+
+#endif // CLANG_TILE_PREPARE_STEPS_H

@@ -1,0 +1,155 @@
+//===- Messages.cpp - Errors at the user's line, with Clang's caret -------===//
+
+#include "Plugin.h"
+
+#include "clang/Basic/DiagnosticSema.h"
+#include "clang/Sema/Sema.h"
+#include "llvm/IR/DebugInfoMetadata.h"
+#include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/Path.h"
+
+using namespace clang;
+
+namespace tilec {
+namespace {
+
+/// Stands in front of Clang's own consumer of diagnostics while the file is parsed. A failed
+/// `static_assert` in our headers comes out once, as its bare message, where the user made the
+/// call.
+class ErrorMover : public ASTConsumer, DiagnosticConsumer {
+public:
+  explicit ErrorMover(CompilerInstance &Compiler)
+      : Compiler(Compiler), Engine(Compiler.getDiagnostics()), Next(Engine.getClient()),
+        OwnedNext(Engine.takeClient()) {
+    Engine.setClient(this, /*ShouldOwnClient=*/false);
+  }
+  ~ErrorMover() override { stepAside(); }
+
+  void HandleTranslationUnit(ASTContext &) override { stepAside(); }
+  void EndSourceFile() override {
+    stepAside();
+    Next->EndSourceFile();
+  }
+
+  void HandleDiagnostic(DiagnosticsEngine::Level Level, const Diagnostic &Info) override {
+    if (Level != DiagnosticsEngine::Note) {
+      LibraryFiles.clear();
+      Dropping = false;
+    }
+    if (Level == DiagnosticsEngine::Error) {
+      const SourceLocation Call = outermostLibraryCall(Info.getLocation());
+      // What else fails on the line of such an error follows from it.
+      Dropping = FailedLines.contains(lineOf(Call.isValid() ? Call : Info.getLocation()));
+      if (Call.isValid() && !Dropping) {
+        FailedLines.insert(lineOf(Call));
+        const DiagnosticStorage NoArguments{};
+        const std::string Text = textOf(Info);
+        Next->HandleDiagnostic(Level, Diagnostic(&Engine, Call, Info.getID(), NoArguments, Text));
+        return;
+      }
+    }
+    if (!Dropping &&
+        (LibraryFiles.empty() || (Info.getLocation().isValid() &&
+                                  !LibraryFiles.contains(lineOf(Info.getLocation()).first))))
+      Next->HandleDiagnostic(Level, Info);
+  }
+
+private:
+  void stepAside() {
+    if (std::exchange(Active, false)) {
+      const bool Owned = OwnedNext != nullptr;
+      Engine.setClient(Owned ? OwnedNext.release() : Next, Owned);
+    }
+  }
+
+  std::pair<FileID, unsigned> lineOf(SourceLocation Place) const {
+    const SourceManager &Sources = Compiler.getSourceManager();
+    if (Place.isInvalid())
+      return {};
+    return {Sources.getFileID(Sources.getExpansionLoc(Place)),
+            Sources.getExpansionLineNumber(Place)};
+  }
+
+  /// If Clang is instantiating our templates, where the user's code asked for that.
+  SourceLocation outermostLibraryCall(SourceLocation Place) {
+    SourceLocation Call;
+    if (!Compiler.hasSema())
+      return Call;
+    for (const auto &Frame : reverse(Compiler.getSema().CodeSynthesisContexts)) {
+      const bool Ours = Frame.Entity && isInNamespace(Frame.Entity, "tile");
+      if (!Ours && !(Frame.Entity && isInNamespace(Frame.Entity, "std")))
+        break;
+      LibraryFiles.insert(lineOf(Place).first);
+      Place = Frame.PointOfInstantiation;
+      if (Ours)
+        Call = Place;
+    }
+    if (Call.isValid())
+      LibraryFiles.erase(lineOf(Call).first);
+    else
+      LibraryFiles.clear();
+    return Call;
+  }
+
+  static std::string textOf(const Diagnostic &Info) {
+    const unsigned Last = Info.getNumArgs() - 1;
+    if ((Info.getID() == diag::err_static_assert_requirement_failed ||
+         Info.getID() == diag::err_static_assert_failed) &&
+        Info.getArgKind(Last) == DiagnosticsEngine::ak_std_string &&
+        !Info.getArgStdStr(Last).empty())
+      return Info.getArgStdStr(Last);
+    SmallString<128> Text;
+    Info.FormatDiagnostic(Text);
+    return Text.str().str();
+  }
+
+  CompilerInstance &Compiler;
+  DiagnosticsEngine &Engine;
+  DiagnosticConsumer *Next;
+  std::unique_ptr<DiagnosticConsumer> OwnedNext;
+  bool Active = true;
+  /// Whether the latest error was dropped, and with it its notes.
+  bool Dropping = false;
+  /// The files in which the latest error's notes would only distract.
+  llvm::DenseSet<FileID> LibraryFiles;
+  llvm::DenseSet<std::pair<FileID, unsigned>> FailedLines;
+};
+
+/// Finds a debug location among the sources that Clang has read.
+SourceLocation findPlace(CompilerInstance &Compiler, const llvm::DILocation &Place) {
+  SmallString<256> Path = Place.getFilename();
+  llvm::sys::path::make_absolute(Place.getDirectory(), Path);
+  const SourceManager &Sources = Compiler.getSourceManager();
+  for (const StringRef Name : {Place.getFilename(), Path.str()})
+    if (const OptionalFileEntryRef File = Compiler.getFileManager().getOptionalFileRef(Name))
+      return Sources.translateFileLineCol(*File, Place.getLine(), std::max(Place.getColumn(), 1U));
+  return {};
+}
+
+} // namespace
+
+std::unique_ptr<ASTConsumer> makeErrorMover(CompilerInstance &Compiler) {
+  return std::make_unique<ErrorMover>(Compiler);
+}
+
+Reporter makeReporter(CompilerInstance &Compiler) {
+  return [&Compiler](llvm::DiagnosticSeverity Severity, const llvm::DILocation *Place,
+                     StringRef Message) {
+    SourceLocation Found;
+    for (; Place; Place = Place->getInlinedAt()) {
+      Found = findPlace(Compiler, *Place);
+      if (!Place->getInlinedAt() || !Compiler.getSourceManager().isInSystemHeader(Found))
+        break;
+    }
+    std::string Text = Message.str();
+    if (Place && Found.isInvalid())
+      Text = llvm::formatv("{0} (at {1}:{2}:{3})", Message, Place->getFilename(), Place->getLine(),
+                           Place->getColumn());
+    DiagnosticsEngine &Engine = Compiler.getDiagnostics();
+    const auto Level =
+        Severity == llvm::DS_Note ? DiagnosticsEngine::Note : DiagnosticsEngine::Error;
+    Engine.Report(Found, Engine.getCustomDiagID(Level, "%0")) << Text;
+  };
+}
+
+} // namespace tilec

@@ -1,0 +1,61 @@
+//===- Plugin.cpp - What -fplugin loads -----------------------------------===//
+
+#include "Plugin.h"
+#include "Driver/Passes.h"
+#include "Driver/Pipeline.h"
+
+#include "clang/Frontend/FrontendPluginRegistry.h"
+#include "clang/Frontend/MultiplexConsumer.h"
+
+using namespace clang;
+
+namespace tilec {
+namespace {
+
+class TileAction : public PluginASTAction {
+  ActionType getActionType() override { return AddBeforeMainAction; }
+
+  /// Takes `-fplugin-arg-tile-stop-after=STAGE`.
+  bool ParseArgs(const CompilerInstance &Compiler,
+                 const std::vector<std::string> &Arguments) override {
+    for (StringRef Argument : Arguments) {
+      if (Argument.consume_front("stop-after="))
+        StopAfter = findStage(("tile-" + Argument).str());
+      if (!StopAfter) {
+        DiagnosticsEngine &Engine = Compiler.getDiagnostics();
+        Engine.Report(Engine.getCustomDiagID(DiagnosticsEngine::Error,
+                                             "unknown argument or stage for the tile plugin: '%0'"))
+            << Argument;
+        return false;
+      }
+    }
+    return true;
+  }
+
+  std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance &Compiler, StringRef) override {
+    CodeGenOptions &Options = Compiler.getCodeGenOpts();
+    // The stages need lines for their messages. This level puts none in the output.
+    if (Options.getDebugInfo() == llvm::codegenoptions::NoDebugInfo)
+      Options.setDebugInfo(llvm::codegenoptions::LocTrackingOnly);
+    // -save-temps leaves the passes to a later job, which runs no plugin.
+    if (!Options.SaveTempsFilePrefix.empty())
+      Options.DisableLLVMPasses = false;
+    Options.PassBuilderCallbacks.emplace_back(
+        [&Compiler, StopAfter = StopAfter](llvm::PassBuilder &Builder) {
+          setReporter(makeReporter(Compiler));
+          registerPasses(Builder, StopAfter);
+        });
+
+    std::vector<std::unique_ptr<ASTConsumer>> Consumers;
+    Consumers.push_back(makeKernelAnnotator());
+    Consumers.push_back(makeErrorMover(Compiler));
+    return std::make_unique<MultiplexConsumer>(std::move(Consumers));
+  }
+
+  const Stage *StopAfter = nullptr;
+};
+
+const FrontendPluginRegistry::Add<TileAction> AddAction("tile", "compiles tile kernels");
+
+} // namespace
+} // namespace tilec
