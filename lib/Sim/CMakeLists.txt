@@ -12,7 +12,8 @@ tile_add_library(TileSim
   Instructions/Access.cpp Instructions/AsyncCopy.cpp Instructions/Barrier.cpp
   Instructions/Collective.cpp Instructions/Control.cpp Instructions/Decoder.cpp
   Instructions/Float.cpp Instructions/Integer.cpp Instructions/Matrix.cpp Instructions/Mma.cpp
-  Instructions/Move.cpp Instructions/Wgmma.cpp
+  Instructions/Move.cpp Instructions/TensorMemory.cpp Instructions/TensorProduct.cpp
+  Instructions/Wgmma.cpp
   API/Device.cpp API/Driver.cpp API/Kernels.cpp API/Memory.cpp API/Registration.cpp API/Streams.cpp)
 target_include_directories(TileSim PRIVATE .)
 target_link_libraries(TileSim PRIVATE tile_cuda_headers)
@@ -23,3 +24,8 @@ endif()
 target_precompile_headers(TileSim PRIVATE
   <algorithm> <cmath> <deque> <functional> <list> <map> <memory> <mutex> <optional> <span> <string>
   <unordered_map> <vector>)
+
+# For tests that drive the simulator from Python, as they would drive libcuda.
+add_library(TileSimDriver MODULE $<TARGET_OBJECTS:TileSim>)
+set_target_properties(TileSimDriver PROPERTIES
+  PREFIX "" LINKER_LANGUAGE CXX LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)

@@ -124,7 +124,9 @@ BarrierRef::BarrierRef(Warp &W, Space S, u64 Address, unsigned Lane, bool ByThre
 void BarrierRef::count(i64 Arrivals, i64 ExpectedBytes) const {
   MBarrier &B = *State;
   Cluster &C = Owner->Parent;
-  B.Pending -= Arrivals;
+  if (!B.Valid && settings().ExcuseFences)
+ return;
+ B.Pending -= Arrivals;
   B.PendingBytes += ExpectedBytes;
   const char *Problem = !Owner->LiveWarps ? "is signalled after its block has exited"
                         : !B.Valid        ? "is signalled after mbarrier.inval"

@@ -146,7 +146,7 @@ static void decode(Instruction &I) {
     auto *Table = new std::unordered_map<std::string_view, const Opcode *>;
     for (const Opcodes Group :
          {integerOpcodes(), moveOpcodes(), accessOpcodes(), controlOpcodes(), collectiveOpcodes(),
-          barrierOpcodes(), asyncCopyOpcodes(), mmaOpcodes(), wgmmaOpcodes()})
+          barrierOpcodes(), asyncCopyOpcodes(), mmaOpcodes(), wgmmaOpcodes(), tensorMemoryOpcodes(), tensorProductOpcodes()})
       for (const Opcode &O : Group)
         Table->emplace(O.Name, &O);
     return Table;

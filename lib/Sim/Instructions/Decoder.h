@@ -75,6 +75,8 @@ Opcodes barrierOpcodes();
 Opcodes asyncCopyOpcodes();
 Opcodes mmaOpcodes();
 Opcodes wgmmaOpcodes();
+Opcodes tensorMemoryOpcodes();
+Opcodes tensorProductOpcodes();
 
 /// Decodes a function's body, once.
 void decode(Function &F);

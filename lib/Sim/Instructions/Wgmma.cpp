@@ -26,10 +26,7 @@ template <class Fn> static void forEachRegister(const Operand &O, Fn Visit) {
 static bool isProduct(const Instruction &I) { return I.Opcode.starts_with("wgmma.mma_async"); }
 
 /// ptxas makes the two sides of a copy one register, so a copy touches nothing.
-static bool isCopy(const Instruction &I) {
-  return I.Opcode.starts_with("mov.") && I.Operands[0].Kind == Operand::Scalar &&
-         I.Operands[1].Kind == Operand::Scalar;
-}
+static bool isCopy(const Instruction &I) { return I.Opcode.starts_with("mov."); }
 
 void watchWgmmaRegisters(Function &F) {
   std::vector<bool> Watched(F.Rows);
@@ -37,19 +34,25 @@ void watchWgmmaRegisters(Function &F) {
     for (size_t Index = 0; Index < 2 && isProduct(I); ++Index)
       if (I.Operands[Index].Kind == Operand::List)
         forEachRegister(I.Operands[Index], [&](Reg R) { Watched[R.Index] = true; });
+  auto Mentions = [&](const Instruction &I) {
+    bool Found = false;
+    for (const Operand &O : I.Operands)
+      forEachRegister(O, [&](Reg R) { Found |= Watched[R.Index]; });
+    return Found;
+  };
   for (bool Grew = std::ranges::count(Watched, true); std::exchange(Grew, false);) {
     for (const Instruction &I : F.Body) {
-      if (!isCopy(I) || I.Operands[1].Value.IsConstant)
+      if (!isCopy(I) || !Mentions(I))
         continue;
-      const u32 To = I.Operands[0].Value.Index, From = I.Operands[1].Value.Index;
-      if (Watched[To] != Watched[From])
-        Watched[To] = Watched[From] = Grew = true;
+      for (const Operand &O : I.Operands)
+        forEachRegister(O, [&](Reg R) {
+          Grew |= !Watched[R.Index];
+          Watched[R.Index] = true;
+        });
     }
   }
   for (Instruction &I : F.Body)
-    for (const Operand &O : I.Operands)
-      forEachRegister(O,
-                      [&](Reg R) { I.TouchesWgmmaRegisters |= Watched[R.Index] && !isProduct(I); });
+    I.TouchesWgmmaRegisters = !isProduct(I) && Mentions(I);
 }
 
 [[noreturn]] static void reportHeld(Warp &W, const WgmmaState::Register &State) {
@@ -59,9 +62,12 @@ void watchWgmmaRegisters(Function &F) {
 
 void checkWgmmaRegisters(Warp &W, const Instruction &I) {
   if (isCopy(I)) {
-    const Reg From = I.Operands[1].Value;
-    const WgmmaState::Register Copied = From.IsConstant ? WgmmaState::Register() : stateOf(W, From);
-    stateOf(W, I.Operands[0].Value) = Copied;
+    WgmmaState::Register Copied;
+    forEachRegister(I.Operands[1], [&](Reg R) {
+      if (const auto &State = stateOf(W, R); State.Accumulating >= Copied.Accumulating)
+        Copied = State;
+    });
+    forEachRegister(I.Operands[0], [&](Reg R) { stateOf(W, R) = Copied; });
     return;
   }
   for (const Operand &O : I.Operands) {

@@ -146,7 +146,7 @@ public:
   const Instruction *Current = nullptr;
 
   Mask Carry = 0;
-  bool HasFenced = false;
+  bool HasFenced = false, AwaitsPeer = false;
   enum : u8 { Outside, Waiting, Released } AtBarrier = Outside;
   u32 BarrierVotes = 0, BarrierThreads = 0; ///< The result of bar.red.
   u32 ClusterArrivals = 0, ClusterWaits = 0;
@@ -207,6 +207,7 @@ struct TensorMemory {
   std::vector<u32> Cells; ///< By lane, then column. Empty until the first allocation.
   std::array<bool, Columns> Allocated = {};
   bool Relinquished = false;
+  u32 LastSize = Columns;
   const Instruction *LastAllocation = nullptr;
   /// Under cta_group::2, how many allocations and deallocations this block has reached.
   u32 PairedSteps = 0;

@@ -91,7 +91,7 @@ void RaceChecker::check(const Actor &Who, Use How, Space Where, u64 Granule, con
       report(Problem, Who, How, Where, Granule, Past);
   };
   // A block may exit with cp.async in flight, and one thread's tcgen05 pipeline runs in order.
-  if (How == Use::Retire && Past.Via == Path::AsyncCopy)
+  if (How == Use::Retire && Where == Space::Shared && Past.Via == Path::AsyncCopy)
     return;
   if (Where == Space::Tensor && Past.Done.First == Who.Done.First && Past.Via == Path::AsyncProxy)
     return;
@@ -105,8 +105,8 @@ void RaceChecker::check(const Actor &Who, Use How, Space Where, u64 Granule, con
           How == Use::Retire ? "memory is given up while it may be in use"
           : IsAsync          ? "data race with an asynchronous operation in flight"
                              : "data race");
-  if (How == Use::Retire)
-    return;
+  if (How == Use::Retire || Past.How == Use::Retire)
+ return;
   Require(How != Use::ReadOnlyCache, "non-coherent load of memory that the kernel writes");
   if (Where == Space::Tensor) {
     if (settings().ExcuseFences || knows(Known.TensorAfter, Past.Done))

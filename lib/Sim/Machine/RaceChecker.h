@@ -37,7 +37,7 @@ constexpr bool writes(Use U) { return U >= Use::StrongWrite; }
 /// How an access travels to memory.
 enum class Path : u8 {
   Thread,    ///< An ordinary access.
-  AsyncCopy, ///< cp.async: asynchronous, but in the generic proxy.
+  AsyncCopy, ///< cp.async, tcgen05.ld and tcgen05.st: asynchronous, in no other proxy.
   AsyncProxy ///< Bulk copies and tensor-core operations.
 };
 
