@@ -34,8 +34,9 @@ config.environment["PKG_CONFIG_PATH"] = str(build / "lib/pkgconfig")
 
 def package(name, what):
     command = ["pkg-config", what, name]
-    words = subprocess.check_output(command, env=config.environment, text=True)
-    return shlex.join(shlex.split(words))
+    # pkg-config escapes each byte of a character apart, so split before decoding.
+    escaped = subprocess.check_output(command, env=config.environment, encoding="latin-1")
+    return os.fsdecode(shlex.join(shlex.split(escaped)).encode("latin-1"))
 
 
 def quoted(path):
@@ -60,7 +61,7 @@ for short, name in {"cpu": "clang-tile-cpu", "cuda": "clang-tile", "sim": "clang
             f"clang++ -std=c++20 {package(name, '--cflags')} -I{quoted(tests / 'Inputs')} "
             f"-x {language}"
         )
-        substitutions[f"%{short}_libs"] = f"-x none -fuse-ld=lld {package(name, '--libs')}"
+        substitutions[f"%{short}_libs"] = f"-fuse-ld=lld {package(name, '--libs')}"
 if "cuda" in config.available_features:
     substitutions["%device"] = substitutions["%cuda"] + " --cuda-device-only -S -o -"
 

@@ -55,10 +55,10 @@ static void *runBlocks(void *Opaque) {
   return nullptr;
 }
 
-/// `CLANG_TILE_CPU_THREADS`, or else the processors that this process may use. Zero for a bad
+/// `TILE_CPU_THREADS`, or else the processors that this process may use. Zero for a bad
 /// setting.
 static int64_t threadLimit() {
-  if (const char *Setting = std::getenv("CLANG_TILE_CPU_THREADS")) {
+  if (const char *Setting = std::getenv("TILE_CPU_THREADS")) {
     char *End;
     const int64_t Threads = std::strtoll(Setting, &End, 10);
     return *End || Threads < 0 ? 0 : Threads;
@@ -105,7 +105,7 @@ tile::status tile::detail::launch(any_kernel Kernel, const launch_options &Optio
     return refuse(*Record, "the grid has 2^63 blocks or more");
   const int64_t Limit = threadLimit();
   if (!Limit)
-    return refuse(*Record, "CLANG_TILE_CPU_THREADS must be a whole number above zero");
+    return refuse(*Record, "TILE_CPU_THREADS must be a whole number above zero");
   if (const int Error = runOnThreads(Work, std::min(Limit, Work.Blocks)))
     return refuse(*Record, "cannot start a thread: " + std::generic_category().message(Error));
   return {};
