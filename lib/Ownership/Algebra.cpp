@@ -3,8 +3,8 @@
 // Five rules, tried in this order until one finds a contradiction:
 //
 //  1. Solve each equation for a variable, and substitute. A function of equal arguments is equal.
-//  2. Eliminate monomials from the inequalities, rounding to integers on the way. Products of
-//     inequalities take part if they bring no new monomial.
+//  2. Give the inequalities to the simplex method, and with them those of their products that bring
+//     no new monomial.
 //  3. Strike out the alternatives of a choice that rule 2 refutes.
 //  4. Use rule 2 to learn the signs of factors, and which twins are equal.
 //  5. Split on a choice.
@@ -16,7 +16,9 @@
 //===----------------------------------------------------------------------===//
 
 #include "Ownership/Algebra.h"
+#include "Ownership/Simplex.h"
 
+#include "llvm/ADT/ArrayRef.h"
 #include "llvm/ADT/STLExtras.h"
 
 #include <map>
@@ -42,68 +44,6 @@ static bool addRow(Inequalities &Rows, Polynomial Row) {
   return true;
 }
 
-/// Fourier-Motzkin elimination, with each monomial as a variable of its own.
-static bool eliminationRefutes(Inequalities Rows, int64_t &Budget) {
-  constexpr size_t MostRows = 160;
-  std::vector<Monomial> Columns;
-  for (const Polynomial &Row : Rows)
-    append_range(Columns, make_first_range(Row.Parts));
-  std::ranges::sort(Columns);
-  Columns.erase(unique(Columns), Columns.end());
-  for (Polynomial &Row : Rows)
-    for (auto &Part : Row.Parts)
-      Part.first = Monomial(1 + lower_bound(Columns, Part.first) - Columns.begin());
-
-  struct Count {
-    int64_t Signs[2] = {}, Scaled[2] = {};
-  };
-  while (!Rows.empty() && (Budget -= Rows.size()) > 0) {
-    SmallVector<Count, 64> Counts(1 + Columns.size());
-    for (const Polynomial &Row : Rows) {
-      for (const auto &[Column, Coefficient] : Row.Parts) {
-        ++Counts[Column.variable()].Signs[Coefficient < 0];
-        Counts[Column.variable()].Scaled[Coefficient < 0] += magnitude(Coefficient) > 1;
-      }
-    }
-    // Rows with a column of one sign can always be met.
-    const auto IsFree = [&](const auto &Part) {
-      return Counts[Part.first.variable()].Signs[Part.second > 0] == 0;
-    };
-    if (std::erase_if(Rows, [&](const Polynomial &Row) { return any_of(Row.Parts, IsFree); }) != 0)
-      continue;
-
-    // Eliminating loses no integer facts if one side's coefficients are all 1, so those go first.
-    const auto Cost = [](const Count &C) {
-      return std::tuple(C.Signs[0] == 0, C.Scaled[0] * C.Scaled[1] != 0,
-                        C.Signs[0] * C.Signs[1] - C.Signs[0] - C.Signs[1],
-                        C.Scaled[0] + C.Scaled[1]);
-    };
-    const Monomial Column(std::ranges::min_element(Counts, {}, Cost) - Counts.begin());
-    Inequalities Sides[2], Kept;
-    for (Polynomial &Row : Rows) {
-      const Integer C = Row.coefficient(Column);
-      (C == 0 ? Kept : Sides[C < 0]).push_back(std::move(Row));
-    }
-    Rows = std::move(Kept);
-    for (const Polynomial &Below : Sides[0]) {
-      for (const Polynomial &Above : Sides[1]) {
-        if ((Budget -= 4 + Rows.size() / 16) < 0)
-          return false;
-        if (!addRow(Rows, Polynomial::combine(-Above.coefficient(Column), Below,
-                                              Below.coefficient(Column), Above)))
-          return true;
-      }
-    }
-    if (Rows.size() > MostRows) {
-      std::ranges::sort(Rows, {}, [](const Polynomial &Row) {
-        return std::pair<size_t, const Polynomial &>(Row.Parts.size(), Row);
-      });
-      Rows.resize(MostRows);
-    }
-  }
-  return false;
-}
-
 namespace {
 /// What is known on one branch of the search.
 class Case {
@@ -119,18 +59,22 @@ private:
   void substitute(unsigned Variable, const Polynomial &By);
   void mergeApplications();
 
-  void multiplyRows();
+  bool linearise();
   void addProducts(const Polynomial &Row, Inequalities &To) const;
   bool excludes(const Formula &Alternative);
   bool implies(const Polynomial &NonNegative) { return excludes(Formula::less(NonNegative, 0)); }
 
   bool narrowChoices();
-  bool learnSigns();
+  std::set<Polynomial> probes(bool Wider) const;
+  bool learnSigns(bool Wider);
+  bool hasChoice();
+  bool guessSign();
   bool split();
 
   std::vector<Formula> Pending, Choices;
-  /// Polynomials that are not negative: the facts, those to multiply them by, and the products.
-  Inequalities Rows, Factors, Products;
+  /// Polynomials that are not negative: the facts, and those to multiply them by.
+  Inequalities Rows, Factors;
+  Simplex Linear;
   std::set<Monomial> Nonlinear;
   std::vector<Application> Applications;
   std::vector<Polynomial> Twins;
@@ -249,52 +193,49 @@ bool Case::absorb() {
 
 void Case::addProducts(const Polynomial &Row, Inequalities &To) const {
   for (const Polynomial &Factor : Factors) {
-    const auto IsKnown = [&](const auto &Part) {
-      return all_of(Factor.Parts, [&](const auto &Other) {
-        const std::optional<Monomial> Both = Part.first.times(Other.first);
-        return Both && Nonlinear.contains(*Both);
-      });
-    };
-    if (!Factor.Parts.empty() && all_of(Row.Parts, IsKnown))
-      To.push_back(Row * Factor);
+    // Two new monomials may cancel, as in (x - y) * (x + y).
+    SmallVector<Monomial, 3> New;
+    for (const auto &Part : Row.Parts)
+      for (const auto &Other : Factor.Parts)
+        if (New.size() <= 2)
+          if (const Monomial Both = Part.first.times(Other.first).value_or(Monomial());
+              !Nonlinear.contains(Both))
+            New.push_back(Both);
+    if (New.empty() || (New.size() == 2 && New[0] == New[1]))
+      addRow(To, Row * Factor);
   }
-  Budget -= Factors.size();
+  Budget -= Factors.size() / 2;
 }
 
-void Case::multiplyRows() {
+/// Starts `Linear` anew from the rows and their products. Returns false if they are absurd.
+bool Case::linearise() {
   Nonlinear.clear();
   for (const Polynomial &Row : Rows)
     for (const auto &Part : Row.Parts)
       if (!Part.first.isLinear())
         Nonlinear.insert(Part.first);
-  Inequalities Found;
+  std::erase_if(Factors, [](const Polynomial &Factor) { return Factor.Parts.empty(); });
+  Inequalities All = Rows;
   for (const Polynomial &Row : concat<const Polynomial>(Rows, Factors))
-    addProducts(Row, Found);
-  Products.clear();
-  for (Polynomial &Product : Found)
-    addRow(Products, std::move(Product));
+    addProducts(Row, All);
+  Linear = {};
+  return !Linear.addRefutes(All, Budget);
 }
 
 /// Whether the inequalities that the alternative asserts outright contradict the rows.
 bool Case::excludes(const Formula &Alternative) {
-  if (Alternative.is(false))
-    return true;
-  Inequalities Added;
+  Inequalities Stated;
   for (const Formula &F :
        Alternative.isAtomic() ? ArrayRef(Alternative) : ArrayRef(Alternative.Parts)) {
     if (F.isAtomic())
-      Added.push_back(F.Of);
+      Stated.push_back(F.Of);
     if (F.Kind == Formula::Zero)
-      Added.push_back(-F.Of);
+      Stated.push_back(-F.Of);
   }
-  Inequalities All = Rows, Multiples = Products;
-  for (const Polynomial &Row : Added)
-    addProducts(Row, Multiples);
-  for (Polynomial &Row : concat<Polynomial>(Added, Multiples))
-    if (!addRow(All, std::move(Row)))
-      return true;
-  Budget -= 2 * All.size();
-  return eliminationRefutes(std::move(All), Budget);
+  Inequalities All = Stated;
+  for (const Polynomial &Row : Stated)
+    addProducts(Row, All);
+  return Alternative.is(false) || Linear.wouldRefute(All, Budget);
 }
 
 //===----------------------------------------------------------------------===//
@@ -311,8 +252,7 @@ bool Case::narrowChoices() {
         Left.push_back(Alternative);
     }
     Choice = Formula::join(Formula::Any, std::move(Left));
-    if (Choice.Kind == Formula::NonNegative)
-      addRow(Rows, Choice.Of);
+
     if (Choice.Kind != Formula::Any)
       Pending.push_back(std::exchange(Choice, Formula::truth(true)));
   }
@@ -320,61 +260,96 @@ bool Case::narrowChoices() {
   return !Pending.empty();
 }
 
-bool Case::learnSigns() {
-  std::set<Polynomial> Probes;
-  const auto AddProbe = [&](Polynomial P) {
-    if (P.Parts.empty())
-      return;
-    if (P.Constant % P.content() == 0)
-      P.tighten();
-    Probes.insert(P.Parts.front().second < 0 ? -P : P);
-  };
-  for (const Monomial &Product : Nonlinear) {
-    for (const unsigned Variable : Product.variables()) {
-      AddProbe(Polynomial::variable(Variable));
-      for (const Polynomial &Row : Rows)
-        AddProbe(Row.cofactor(Variable));
-    }
-  }
-  for_each(Twins, AddProbe);
-
-  bool Learned = false;
-  for (const Polynomial &Probe : Probes) {
-    if (is_contained(Factors, Probe - 1) || is_contained(Factors, -Probe - 1))
-      continue;
-    const auto Holds = [&](const Polynomial &P) { return is_contained(Factors, P) || implies(P); };
-    const bool AtLeast = Holds(Probe), AtMost = Holds(-Probe);
-    if (AtLeast && AtMost) {
-      if (!is_contained(Factors, Probe) || !is_contained(Factors, -Probe)) {
-        Pending.push_back(Formula::equal(Probe, 0));
-        append_range(Factors, ArrayRef{Probe, -Probe});
-        Learned = true;
-      }
-    } else if (AtLeast || AtMost) {
-      Polynomial Factor = AtLeast ? Probe : -Probe;
-      if (implies(Factor - 1))
-        Factor = Factor - 1;
-      if (!is_contained(Factors, Factor)) {
-        Pending.push_back(Formula::atMost(0, Factor));
-        Factors.push_back(std::move(Factor));
-        Learned = true;
-      }
-    }
-  }
-  return Learned;
+/// A polynomial in the one form that all its multiples share.
+static Polynomial primitive(Polynomial P) {
+  if (P.Parts.empty())
+    return 0;
+  if (P.Constant % P.content() == 0)
+    P.tighten();
+  return P.Parts.front().second < 0 ? -P : P;
 }
 
-bool Case::split() {
+/// The polynomials whose signs are worth knowing: twins, and what multiplies each variable. With
+/// `Wider`, also the sums and differences of two things that are multiplied alike.
+std::set<Polynomial> Case::probes(bool Wider) const {
+  std::set<unsigned> Multiplied;
+  for (const Monomial &Product : Nonlinear)
+    for (const unsigned Variable : Product.variables())
+      Multiplied.insert(Variable);
+  std::set<Polynomial> Probes, Squared;
+  for (const Polynomial &Twin : Twins)
+    Probes.insert(primitive(Twin));
+  for (const unsigned Variable : Multiplied) {
+    const Polynomial X = Polynomial::variable(Variable);
+    std::set<Polynomial> Cofactors;
+    for (const Polynomial &Row : Rows)
+      if (const Polynomial F = Row.cofactor(Variable); !F.Parts.empty())
+        Cofactors.insert(primitive(F));
+    Probes.insert(X);
+    Probes.insert(Cofactors.begin(), Cofactors.end());
+    if (!Wider)
+      continue;
+    for (Polynomial F : Cofactors)
+      for (const Polynomial &G : Cofactors)
+        Probes.insert(primitive(F - F.Constant - G + G.Constant));
+    if (Nonlinear.contains((X * X).Parts.front().first)) {
+      for (const Polynomial &Y : Squared)
+        Probes.insert(X + Y);
+      Squared.insert(X);
+    }
+  }
+  Probes.erase(0);
+  return Probes;
+}
+
+bool Case::learnSigns(bool Wider) {
+  const size_t Before = Factors.size();
+  const auto Knows = [&](const Polynomial &P) { return is_contained(Factors, P); };
+  for (const Polynomial &Probe : probes(Wider)) {
+    if (Knows(Probe - 1) || Knows(-Probe - 1))
+      continue;
+    for (const Polynomial &Signed : {Probe, -Probe}) {
+      if (!Knows(Signed) && !implies(Signed))
+        continue;
+      const Polynomial Factor = implies(Signed - 1) ? Signed - 1 : Signed;
+      if (Knows(Factor))
+        continue;
+      Pending.push_back(Knows(-Factor) ? Formula::equal(Factor, 0) : Formula::atMost(0, Factor));
+      Factors.push_back(Factor);
+    }
+  }
+  return Factors.size() > Before;
+}
+
+/// Drops the choices that are made already.
+bool Case::hasChoice() {
   const auto Holds = [&](const Formula &F) {
     return F.Kind == Formula::NonNegative && implies(F.Of);
   };
-  // Choices were stated in order of importance, and taken in from the last.
   while (!Choices.empty() && any_of(Choices.back().Parts, Holds))
     Choices.pop_back();
-  if (Choices.empty())
-    return false;
+  return !Choices.empty();
+}
+
+/// Offers a choice on the sign of some factor.
+bool Case::guessSign() {
+  for (const Monomial &Product : Nonlinear) {
+    for (const unsigned Variable : Product.variables()) {
+      const Polynomial X = Polynomial::variable(Variable);
+      if (!implies(X) && !implies(-X)) {
+        Choices.push_back(Formula::less(0, X) | Formula::atMost(X, 0));
+        return true;
+      }
+    }
+  }
+  return false;
+}
+
+/// Choices were stated in order of importance, and taken in from the last.
+bool Case::split() {
   const Formula Choice = std::move(Choices.back());
   Choices.pop_back();
+  Linear = {};
   for (const Formula &Alternative : Choice.Parts) {
     Case Branch = *this;
     Branch.Pending.push_back(Alternative);
@@ -387,17 +362,17 @@ bool Case::split() {
 }
 
 bool Case::refute() {
-  do {
-    if (!absorb())
+  while (Budget > 0) {
+    if (!absorb() || !linearise())
       return true;
-    std::erase_if(Factors, [](const Polynomial &Factor) { return Factor.Parts.empty(); });
-    multiplyRows();
-    if (excludes(Formula::truth(true)))
-      return true;
-    if (Budget <= 0)
-      return false;
-  } while (narrowChoices() || learnSigns());
-  return split();
+    if (narrowChoices() || learnSigns(/*Wider=*/false))
+      continue;
+    if (hasChoice())
+      return split();
+    if (!learnSigns(/*Wider=*/true))
+      return guessSign() && split();
+  }
+  return false;
 }
 
 bool refuteByAlgebra(const Problem &P, int64_t &Budget) { return Case(P, Budget).refute(); }

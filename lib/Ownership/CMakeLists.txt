@@ -9,6 +9,7 @@ tile_add_stage(TileOwnership
   Prover.cpp
   Reader.cpp
   Report.cpp
+  Simplex.cpp
   Solver.cpp
   Subject.cpp
   Term.cpp
@@ -18,3 +19,7 @@ tile_add_stage(TileOwnership
 # The copy of Z3 that LLVM itself is linked with.
 find_library(TILE_Z3_LIBRARY z3 REQUIRED)
 target_link_libraries(TileOwnership PUBLIC ${TILE_Z3_LIBRARY})
+
+# Unoptimised, the algebra would make a debug build of the compiler too slow to use.
+set_source_files_properties(Algebra.cpp Polynomial.cpp Simplex.cpp PROPERTIES
+  COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)

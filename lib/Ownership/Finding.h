@@ -18,6 +18,10 @@ struct Sizes {
   /// For each argument, a view's extents or a scalar's bits.
   std::vector<llvm::SmallVector<int64_t, 4>> Arguments;
 
+  /// Pieces are dealt in row-major order, one to each block in turn, starting from the first block
+  /// or from the last.
+  bool DealsBackwards = false;
+
   /// Views are taken to be dense and row-major.
   int64_t stride(unsigned Argument, unsigned Axis) const {
     uint64_t Stride = 1;

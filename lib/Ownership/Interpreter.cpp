@@ -45,7 +45,8 @@ std::optional<int64_t> Interpreter::deal(const TileOp &Op, const Frame &Values) 
   const BlockIndex &Grid = Launch->Grid;
   __int128 Rank = *Turn;
   for (const unsigned Axis : {2, 1, 0})
-    Rank = Rank * Grid[Axis] + Block[Axis];
+    Rank =
+        Rank * Grid[Axis] + (Launch->DealsBackwards ? Grid[Axis] - 1 - Block[Axis] : Block[Axis]);
   for (const unsigned Axis : reverse(seq(Partition->rank()))) {
     const std::optional<int64_t> Count = numberOf(lookUp(Values, Partition->count(Axis)).Scalar);
     if (!Count || *Count <= 0)
@@ -184,7 +185,8 @@ void Interpreter::watch(const AccessOp &Access, const Frame &Values) {
   };
 
   Position At(Extents.size());
-  if (!isTile(Access.mask()) && none_of(Axes, [](const AccessAxis &Axis) { return Axis.Index; }))
+  if (!isTile(Access.mask()) && !mayRepeat(Access) &&
+      none_of(Axes, [](const AccessAxis &Axis) { return Axis.Index; }))
     return Note(At, /*Whole=*/true);
   for (uint64_t Rank = 0; Rank < product_of(Extents, uint64_t{1}) && --Budget > 0; ++Rank) {
     Note(At, /*Whole=*/false);

@@ -30,7 +30,7 @@ public:
   /// Watches two accesses, and takes each step off `Budget`.
   Interpreter(const Subject &S, const AccessOp &A, const AccessOp &B, int64_t &Budget);
 
-  /// Runs one block. Pieces are dealt in row-major order, one to each block in turn.
+  /// Runs one block.
   void run(const Sizes &Launch, const BlockIndex &Block, std::vector<Touch> &Touches);
 
 private:

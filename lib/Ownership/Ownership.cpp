@@ -40,18 +40,6 @@ static bool conflict(const AccessOp *A, const AccessOp *B) {
   return (A->writes() || B->writes()) && !(isAtomicInGrid(A) && isAtomicInGrid(B));
 }
 
-/// Whether a store needs a proof that its tile's elements go to different places.
-static bool mayRepeat(const AccessOp *Access) {
-  if (!isa<StoreOp>(Access) || !Access->tile())
-    return false;
-  const SmallVector<AccessAxis, 4> Axes = Access->axes();
-  return any_of(enumerate(Access->tile()->shape()), [&](const auto &Each) {
-    return Each.value() > 1 && none_of(Axes, [&](const AccessAxis &Axis) {
-             return !Axis.Index && Axis.TileAxis == static_cast<int>(Each.index());
-           });
-  });
-}
-
 namespace {
 class Stage {
 public:
@@ -97,7 +85,7 @@ void Stage::proveView(ArrayRef<AccessOp *> Accesses) {
     for (AccessOp *A : reverse(Accesses.take_front(I + 1)))
       if (!isUnchecked(A) && conflict(A, B))
         ask(B->writes() ? Question{B, A} : Question{A, B});
-    if (mayRepeat(B))
+    if (mayRepeat(*B))
       ask({B, B, Side::OtherElement});
   }
 }

@@ -40,6 +40,17 @@ Value *conditionOf(const BasicBlock *Block) {
   return End->getNumSuccessors() > 1 ? End->getOperand(0) : nullptr;
 }
 
+bool mayRepeat(const AccessOp &Access) {
+  if (!isa<StoreOp>(Access) || !Access.tile())
+    return false;
+  const SmallVector<AccessAxis, 4> Axes = Access.axes();
+  return any_of(enumerate(Access.tile()->shape()), [&](const auto &Each) {
+    return Each.value() > 1 && none_of(Axes, [&](const AccessAxis &Axis) {
+             return !Axis.Index && Axis.TileAxis == static_cast<int>(Each.index());
+           });
+  });
+}
+
 Subject::Subject(Function &Kernel)
     : Kernel(Kernel), Record(readRecord(Kernel)), Flow(Kernel), Accesses(collect<AccessOp>(Kernel)),
       Written(Record.Arguments.size()), Trusted(Record.Arguments.size()) {

@@ -72,6 +72,9 @@ private:
   llvm::SmallVector<HasPieceOp *> PartitionLoops;
 };
 
+/// Whether a store needs a proof that its tile's elements go to different places.
+bool mayRepeat(const AccessOp &Access);
+
 /// The condition or the switch value that picks a block's successor.
 llvm::Value *conditionOf(const llvm::BasicBlock *Block);
 

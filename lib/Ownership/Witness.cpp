@@ -47,7 +47,7 @@ Sizes WitnessSearch::draw(unsigned Trial) {
   const int64_t Most = std::min(2 + Trial / 6, 9U);
   const auto UpTo = [&](int64_t N) -> int64_t { return Trial == 0 ? 2 : 1 + Random() % N; };
   const auto OneIn = [&](unsigned N) { return Trial > 8 && Random() % N == 0; };
-  Sizes Launch;
+  Sizes Launch = {.DealsBackwards = Trial % 2 == 1};
   const bool IsFlat = count(S.Live, true) == 1;
   for (const unsigned Axis : {0, 1, 2})
     if (S.Live[Axis] && !(WithinBlock && Trial < 2))
