@@ -3,8 +3,13 @@
 #include "Driver/Pipeline.h"
 #include "Host/Host.h"
 #include "IR/Kernel.h"
+#include "Layout/Assign.h"
+#include "Layout/Variants.h"
+#include "Lower/Lower.h"
+#include "Memory/Memory.h"
 #include "Ownership/Ownership.h"
 #include "Prepare/Prepare.h"
+#include "Schedule/Schedule.h"
 
 using namespace llvm;
 
@@ -33,6 +38,11 @@ static constexpr Stage Pipeline[] = {
     {"tile-prepare", prepare},
     {"tile-ownership", eachKernel<proveOwnership>},
     {"tile-discard-copies", discardCopies},
+    {"tile-variants", eachKernel<makeVariants>},
+    {"tile-layout", eachKernel<assignLayouts>},
+    {"tile-schedule", eachKernel<schedule>},
+    {"tile-memory", eachKernel<planMemory>},
+    {"tile-lower", [](Module &M, ModuleAnalysisManager &) { lowerVariants(M); }},
     {"tile-host", host},
 };
 

@@ -154,10 +154,13 @@ struct ThrottleOp : OpBase<ThrottleOp, Effect::Writes> {
   unsigned count() const { return immediate(0); }
 };
 
-/// (accumulator): waits for all products, and gives the accumulator's final value.
+/// (accumulator, i1 has_run, initial): after a loop. If that has run, waits for all products and
+/// gives the accumulator's final value.
 struct SettleOp : OpBase<SettleOp, Effect::Writes> {
   static constexpr llvm::StringLiteral Name = "settle";
   llvm::Value *accumulator() const { return operand(0); }
+  llvm::Value *hasRun() const { return operand(1); }
+  llvm::Value *initial() const { return operand(2); }
 };
 
 //===----------------------------------------------------------------------===//
@@ -174,7 +177,8 @@ struct Decision {
   void clear(llvm::CallBase &Op) const { Op.removeFnAttr(Attribute); }
 };
 
-/// On a product: it does not wait for itself.
+/// On a product: it does not wait for itself. It has one more operand, an i1: unless that is true,
+/// it overwrites its accumulator.
 inline constexpr Decision InFlight{"in-flight"};
 /// On a store: each warp passes it through a buffer of its own, from which this `Mover` takes it.
 inline constexpr Decision StagedBy{"staged-by"};

@@ -300,6 +300,8 @@ struct ProductOp : TileOp {
   bool isScaled() const { return arg_size() > 7; }
   llvm::Value *scale(unsigned Side) const { return operand(5 + Side); }
   Format scaleFormat() const { return static_cast<Format>(immediate(7)); }
+  /// Only in the later forms that say so.
+  llvm::Value *adds() const { return operand(arg_size() - 1); }
 };
 
 /// (a, b, accumulator, FORMAT_A, FORMAT_B[, scaleA, scaleB, SCALE_FORMAT]): for a of M x K and b of

@@ -56,7 +56,6 @@ struct WithdrawOp : OpBase<WithdrawOp, Effect::Writes> {
 /// the same thread takes effect when the product is done.
 struct IssueOp : OpBase<IssueOp, Effect::Writes, ProductOp> {
   static constexpr llvm::StringLiteral Name = "issue";
-  llvm::Value *adds() const { return operand(arg_size() - 1); }
 };
 
 /// i1 (): true in one thread among the workers.

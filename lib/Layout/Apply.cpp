@@ -148,9 +148,10 @@ private:
     Instruction *New = B.Insert(Op.clone());
     for (const auto [Index, Operand] : enumerate(Operands))
       New->setOperand(Index, Operand);
+    New->mutateType(Result);
     if (auto *Call = dyn_cast<CallInst>(New))
       Call->setCalledFunction(declareOp(*Op.getModule(), opName(&Op), Result));
-    New->mutateType(Result);
+
     return New;
   }
 

@@ -1,6 +1,7 @@
 //===- Body.cpp - Per-thread code for a whole kernel ----------------------===//
 
 #include "Lower/Body.h"
+#include "IR/Diagnostics.h"
 #include "Lower/Operations.h"
 #include "Memory/Memory.h"
 #include "Target/Blackwell/TensorMemory.h"
@@ -38,7 +39,10 @@ public:
 
     for (Instruction *I : Old) {
       E.SetInsertPoint(I);
-      if (!I->getDebugLoc() && Entry.getSubprogram())
+      // Profilers and the simulator should name the user's line, and not one in our headers.
+      if (const DILocation *Place = userLocation(*I))
+        E.SetCurrentDebugLocation(Place);
+      else if (Entry.getSubprogram())
         E.SetCurrentDebugLocation(DILocation::get(E.getContext(), 0, 0, Entry.getSubprogram()));
       definePoison(*I);
       if (isTile(I)) {
@@ -123,7 +127,7 @@ private:
     for (const Value *Operand : User.operands())
       if (isTile(Operand) && isa<Constant>(Operand) && !E.Fragments.contains(Operand)) {
         Fragment Anything = Fragment::like(Operand);
-        fill(Anything.Values, Constant::getNullValue(tileType(Operand)->element()));
+        fill(Anything.Values, UndefValue::get(tileType(Operand)->element()));
         E.Fragments[Operand] = std::move(Anything);
       }
   }
@@ -144,8 +148,16 @@ private:
     } else if (const auto *Read = dyn_cast<ReadOp>(&I)) {
       readShared(E, E.SharedTiles.at(Read->source()), Result);
     } else if (const auto *Settle = dyn_cast<SettleOp>(&I)) {
-      Result = E.fragment(Settle->accumulator());
-      backgroundEngine().settle(E, Result);
+      // Once LLVM has turned the loop round, no other path joins it before the wait. At such a join
+      // ptxas would copy sums that are in flight, and serialize the products to allow it.
+      Result.Values = E.valuesWhen(
+          Settle->hasRun(),
+          [&] {
+            Fragment Sum = E.fragment(Settle->accumulator());
+            backgroundEngine().settle(E, Sum);
+            return to_vector(Sum.Values);
+          },
+          E.fragment(Settle->initial()).Values);
     } else if (const auto *Phi = dyn_cast<PHINode>(&I)) {
       for (Value *&Element : Result.Values)
         Element = E.CreatePHI(tileType(Phi)->element(), Phi->getNumIncomingValues());

@@ -5,6 +5,7 @@
 #include "Lower/Operations.h"
 
 #include "llvm/IR/IntrinsicsNVPTX.h"
+#include "llvm/Support/FormatVariadic.h"
 
 using namespace llvm;
 
@@ -57,9 +58,9 @@ static SmallVector<Value *> boxCoordinates(Emitter &E, const AccessOp &Access,
   return Coordinates;
 }
 
-static Intrinsic::ID tensorCopy(StringRef Direction, unsigned Rank) {
+static Intrinsic::ID tensorLoad(unsigned Rank) {
   return Intrinsic::lookupIntrinsicID(
-      ("llvm.nvvm.cp.async.bulk.tensor." + Direction + ".tile." + Twine(Rank) + "d").str());
+      formatv("llvm.nvvm.cp.async.bulk.tensor.g2s.tile.{0}d", Rank).str());
 }
 
 static void copyByEngine(Emitter &E, const CopyOp &Copy, const SharedTile &Into) {
@@ -81,7 +82,7 @@ static void copyByEngine(Emitter &E, const CopyOp &Copy, const SharedTile &Into)
       // No multicast, and no cache hint.
       Arguments.append(
           {E.getInt16(0), E.getInt64(0), E.getFalse(), E.getFalse(), E.getInt32(Paired ? 2 : 0)});
-      E.CreateIntrinsic(tensorCopy("g2s", Copy.rank()), Arguments);
+      E.CreateIntrinsic(tensorLoad(Copy.rank()), Arguments);
     }
 }
 
@@ -145,14 +146,16 @@ static void storeByEngine(Emitter &E, const StoreOp &Store, const SharedTile &Fr
                           ArrayRef<Value *> Start) {
   E.CreateIntrinsic(Intrinsic::nvvm_fence_proxy_async_shared_cta, {});
   E.syncWarp();
-  SmallVector<Value *> Arguments = {E.sharedAt(From.Offset), E.TensorMaps[&Store]};
-  Value *Acts = E.both(E.elect(), Store.mask());
+  SmallVector<Value *> Inputs = {E.both(E.elect(), Store.mask()), E.TensorMaps[&Store],
+                                 E.sharedAt(From.Offset)};
   for (Value *Coordinate : boxCoordinates(E, Store, Start)) {
-    Arguments.push_back(Coordinate);
-    Acts = E.both(Acts, E.CreateIsNotNeg(Coordinate));
+    Inputs.push_back(Coordinate);
+    Inputs[0] = E.both(Inputs[0], E.CreateIsNotNeg(Coordinate));
   }
-  Arguments.append({E.getInt64(0), E.getFalse()});
-  E.when(Acts, [&] { E.CreateIntrinsic(tensorCopy("s2g", Store.rank()), Arguments); });
+  // With no branch between the pieces, the work on one can overlap the waits of another.
+  E.ptx(formatv("@$0 cp.async.bulk.tensor.{0}d.global.shared::cta.tile.bulk_group [$1, {1}], [$2];",
+                Store.rank(), Emitter::operandList(3, Store.rank())),
+        {}, Inputs);
   E.CreateIntrinsic(Intrinsic::nvvm_cp_async_bulk_commit_group, {});
 }
 

@@ -239,7 +239,8 @@ void Emitter::when(Value *Condition, function_ref<void()> Body) {
 }
 
 SmallVector<Value *> Emitter::valuesWhen(Value *Condition,
-                                         function_ref<SmallVector<Value *>()> Body) {
+                                         function_ref<SmallVector<Value *>()> Body,
+                                         ArrayRef<Value *> Otherwise) {
   if (match(Condition, m_One()))
     return Body();
   const DebugLoc Place = getCurrentDebugLocation();
@@ -251,10 +252,11 @@ SmallVector<Value *> Emitter::valuesWhen(Value *Condition,
   BasicBlock *Taking = GetInsertBlock();
   SetInsertPoint(Rest);
   SetCurrentDebugLocation(Place);
-  for (Value *&Result : Results) {
+  for (const auto [Index, Result] : enumerate(Results)) {
     PHINode *Merged = CreatePHI(Result->getType(), 2);
     Merged->addIncoming(std::exchange(Result, Merged), Taking);
-    Merged->addIncoming(Constant::getNullValue(Merged->getType()), Skipping);
+    Merged->addIncoming(
+        Otherwise.empty() ? Constant::getNullValue(Merged->getType()) : Otherwise[Index], Skipping);
   }
   return Results;
 }

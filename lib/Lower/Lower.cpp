@@ -12,6 +12,7 @@
 
 #include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/IR/Verifier.h"
 #include "llvm/Transforms/Utils/ModuleUtils.h"
 
 using namespace llvm;
@@ -86,6 +87,9 @@ static Function *lowerVariant(Function &Variant, LaunchRecord &Record) {
   for (const auto [Access, Map] : MapOf)
     E.TensorMaps[Access] = Entry->getArg(Record.Arguments.size() + 1 + Map);
   lowerBody(E, *Entry, Record.Arguments.size());
+  // Clang does not verify in a release build, and broken IR would become wrong code.
+  if (verifyFunction(*Entry, &errs()))
+    reportFatalInternalError("clang-tile made invalid IR for " + Entry->getName());
   return Entry;
 }
 

@@ -48,6 +48,14 @@ bool coverProducts(ArrayRef<Chain> Chains, const Loop &L) {
   return All != 0 && Chained == All;
 }
 
+Value *createHasRun(BasicBlock &Header, BasicBlock &Preheader) {
+  IRBuilder<> B(&Header, Header.begin());
+  PHINode *HasRun = B.CreatePHI(B.getInt1Ty(), 2, "has_run");
+  for (BasicBlock *From : predecessors(&Header))
+    HasRun->addIncoming(B.getInt1(From != &Preheader), From);
+  return HasRun;
+}
+
 bool isZeroTile(const Value *Tile) {
   const auto *Splat = dyn_cast<SplatOp>(Tile);
   return Splat && isa<Constant>(Splat->value()) && cast<Constant>(Splat->value())->isNullValue();

@@ -25,6 +25,10 @@ llvm::SmallVector<Chain, 2> chainsOf(const llvm::Loop &L);
 /// Whether there are chains, and every product of the loop is in one.
 bool coverProducts(llvm::ArrayRef<Chain> Chains, const llvm::Loop &L);
 
+/// An i1 at the top of a loop: whether an iteration has run. It lets the first one overwrite the
+/// sums, which is cheaper than clearing them.
+llvm::Value *createHasRun(llvm::BasicBlock &Header, llvm::BasicBlock &Preheader);
+
 bool isZeroTile(const llvm::Value *Tile);
 
 } // namespace tilec

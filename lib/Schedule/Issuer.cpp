@@ -85,19 +85,11 @@ static void handOver(const Loop &L, ArrayRef<Chain> Chains, Helper &Issuer, Vari
   auto Slot = [&](Value *Cursor, unsigned Index) {
     return SlotOp::create(B, sumsOf(Chains[Index].Sum), {Ring, Cursor, B.getInt32(Offsets[Index])});
   };
-  // The first iteration overwrites the sums. If there is none, the workers must not read them.
-  auto HasRun = [&](BasicBlock *Header, BasicBlock *Before, BasicBlock *Latch) {
-    PHINode *Phi = PHINode::Create(B.getInt1Ty(), 2, "has_run", Header->begin());
-    Phi->addIncoming(B.getFalse(), Before);
-    Phi->addIncoming(B.getTrue(), Latch);
-    return Phi;
-  };
 
   B.SetInsertPoint(Issuer.twin(L.getLoopPreheader())->getTerminator());
   Value *Cursor = Variables::takeCursor(B, Ring, Variable);
   Duties.push_back(ReserveOp::create(B, B.getVoidTy(), {Ring, Cursor}));
-  Value *Started =
-      HasRun(Issuer.twin(L.getHeader()), B.GetInsertBlock(), Issuer.twin(L.getLoopLatch()));
+  Value *Started = createHasRun(*Issuer.twin(L.getHeader()), *B.GetInsertBlock());
   for (const auto [Index, Each] : enumerate(Chains))
     for (MmaOp *Product : Each.Products) {
       B.SetInsertPoint(Issuer.twin(Product));
@@ -109,7 +101,7 @@ static void handOver(const Loop &L, ArrayRef<Chain> Chains, Helper &Issuer, Vari
   B.SetInsertPoint(&Issuer.twin(L.getExitBlock())->front());
   Duties.push_back(CommitOp::create(B, B.getVoidTy(), {Ring, Cursor}));
 
-  Value *Written = HasRun(L.getHeader(), L.getLoopPreheader(), L.getLoopLatch());
+  Value *Written = createHasRun(*L.getHeader(), *L.getLoopPreheader());
   B.SetInsertPoint(&L.getExitBlock()->front());
   Cursor = Variables::takeCursor(B, Ring, Variable);
   AwaitOp::create(B, B.getVoidTy(), {Ring, Cursor});

@@ -29,6 +29,16 @@ static bool canLinger(const MmaOp &Product, const Loop &L) {
          });
 }
 
+static void setInFlight(MmaOp &Product, Value *Adds) {
+  SmallVector<Value *> Operands(Product.args());
+  Operands.push_back(Adds);
+  IRBuilder<> B(&Product);
+  MmaOp *Started = MmaOp::create(B, Product.getType(), Operands);
+  Started->setAttributes(Product.getAttributes());
+  InFlight.set(*Started);
+  Product.replaceAllUsesWith(Started);
+}
+
 static void overlap(Loop &L, const DominatorTree &Dominators, Variables &Previous) {
   const SmallVector<Chain, 2> Chains = chainsOf(L);
   if (!coverProducts(Chains, L))
@@ -50,11 +60,21 @@ static void overlap(Loop &L, const DominatorTree &Dominators, Variables &Previou
 
   IRBuilder<> Before(L.getLoopPreheader()->getTerminator()),
       Bottom(L.getLoopLatch()->getTerminator()), After(&L.getExitBlock()->front());
-  for (MmaOp *Product : Products)
-    InFlight.set(*Product);
+
   ThrottleOp::create(Bottom, Bottom.getVoidTy(), {Bottom.getInt32(Products.size())});
-  for (const Chain &Each : Chains)
-    Each.replaceResult(L, *SettleOp::create(After, Each.Sum->getType(), {Each.Sum}));
+  Value *HasRun = createHasRun(*L.getHeader(), *L.getLoopPreheader());
+  for (const Chain &Each : Chains) {
+    Value *Initial = Each.Sum->getIncomingValueForBlock(L.getLoopPreheader());
+    Each.replaceResult(L,
+                       *SettleOp::create(After, Initial->getType(), {Each.Sum, HasRun, Initial}));
+    if (isZeroTile(Initial))
+      Each.Sum->setIncomingValueForBlock(L.getLoopPreheader(),
+                                         PoisonValue::get(Initial->getType()));
+    for (MmaOp *Product : Each.Products)
+      setInFlight(*Product, isZeroTile(Initial) && Product == Each.Products.front()
+                                ? HasRun
+                                : Bottom.getTrue());
+  }
   for (ReleaseOp *Release : Releases) {
     Release->ring()->needStages(2);
     AllocaInst *Held = Previous.declare(Before, Before.getInt32(-1));

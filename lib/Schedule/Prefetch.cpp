@@ -29,11 +29,12 @@ public:
         Test(cast<BranchInst>(L.getHeader()->getTerminator())),
         StaysIfTrue(L.contains(Test->getSuccessor(0))) {
     L.getUniqueExitBlocks(Exits);
-    Blocks.insert_range(L.blocks());
+    for (BasicBlock *Block : L.blocks())
+      Members.insert_range(make_pointer_range(*Block));
     auto CanFollow = [&](Slice &Needed) {
       for (size_t Next = 0; Next < Needed.size(); ++Next) {
         Instruction *I = Needed[Next];
-        if (isa<PHINode>(I) ? I->getParent() != L.getHeader() : false)
+        if (isa<PHINode>(I) && I->getParent() != L.getHeader())
           return false;
         // The scout ignores early exits, so what it computes must be harmless past them.
         const bool Harmless =
@@ -98,9 +99,7 @@ public:
   }
 
 private:
-  bool isInLoop(const Value *V) const {
-    return isa<Instruction>(V) && Blocks.contains(cast<Instruction>(V)->getParent());
-  }
+  bool isInLoop(const Value *V) const { return Members.contains(V); }
 
   /// What a scalar of the loop is in the scout's iteration.
   Value *follow(IRBuilderBase &B, Value *V, DenseMap<Value *, Value *> &Known) const {
@@ -139,7 +138,7 @@ private:
   BranchInst *Test;
   bool StaysIfTrue;
   SmallVector<BasicBlock *> Exits;
-  SmallPtrSet<BasicBlock *, 8> Blocks;
+  SmallPtrSet<const Value *, 32> Members;
   RingStage Stage;
   /// The loop's variables that the scout needs, the scout's copies, and their next values.
   SmallVector<std::pair<PHINode *, AllocaInst *>> State;

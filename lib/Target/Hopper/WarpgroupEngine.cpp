@@ -111,6 +111,8 @@ class WarpgroupEngine final : public Engine {
     else if (!InFlight.isOn(Product))
       E.ptx("", Sum.Values, {});
 
+    Value *Adds = InFlight.isOn(Product) ? Product.adds() : E.getInt1(!FromZero);
+
     E.CreateIntrinsic(Intrinsic::nvvm_wgmma_fence_sync_aligned, {});
     for (unsigned K = 0; K < Depth; K += Step)
       for (const Point &Corner : Sum.Points) {
@@ -123,7 +125,8 @@ class WarpgroupEngine final : public Engine {
         SmallVector<Value *> Factors =
             A ? SmallVector<Value *>{A->at({Corner[0], K})} : Words[{Corner[0], K}];
         Factors.push_back(B.at({K, Corner[1]}));
-        E.ptx(text(Product, Columns, !FromZero || K != 0, A, B), Sums, Factors);
+        Factors.push_back(K == 0 ? Adds : E.getTrue());
+        E.ptx(text(Product, Columns, A, B), Sums, Factors);
         for (const auto [At, Element] : zip(Registers, Sums))
           Sum.at(At) = Element;
       }
@@ -142,15 +145,15 @@ class WarpgroupEngine final : public Engine {
     E.ptx("wgmma.wait_group.sync.aligned 0;", Sum.Values, {});
   }
 
-  static std::string text(const MmaOp &Product, unsigned Columns, bool Adds,
+  static std::string text(const MmaOp &Product, unsigned Columns,
                           const std::optional<SharedFactor> &A, const SharedFactor &B) {
     const unsigned Sums = Columns / 2, Step = stepDepth(Product);
     const bool IsInteger = tileType(&Product)->element()->isIntegerTy();
     std::string Text = formatv(
-        "wgmma.mma_async.sync.aligned.m64n{0}k{1}.{2}.{3}.{4} {5}, {6}, ${7}, {8}", Columns, Step,
+        "wgmma.mma_async.sync.aligned.m64n{0}k{1}.{2}.{3}.{4} {5}, {6}, ${7}, ${8}", Columns, Step,
         IsInteger ? "s32" : "f32", ptxName(Product.format(0)), ptxName(Product.format(1)),
         Emitter::operandList(0, Sums), A ? "$" + utostr(Sums) : Emitter::operandList(Sums, 4),
-        Sums + (A ? 1 : 4), Adds ? 1 : 0);
+        Sums + (A ? 1 : 4), Sums + (A ? 2 : 5));
     if (!IsInteger)
       Text += ", 1, 1";
     if (Step == StepBytes / 2)
