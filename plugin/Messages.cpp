@@ -26,32 +26,38 @@ public:
   ~ErrorMover() override { stepAside(); }
 
   void HandleTranslationUnit(ASTContext &) override { stepAside(); }
+  /// Clang instantiates this function later, when it no longer knows who asked.
+  void HandleCXXImplicitFunctionInstantiation(FunctionDecl *Function) override {
+    if (isLibrary(Function))
+      if (const SourceLocation Call = outermostLibraryCall(); Call.isValid())
+        Requests[Function] = Call;
+  }
   void EndSourceFile() override {
     stepAside();
     Next->EndSourceFile();
   }
 
   void HandleDiagnostic(DiagnosticsEngine::Level Level, const Diagnostic &Info) override {
-    if (Level != DiagnosticsEngine::Note) {
-      LibraryFiles.clear();
-      Dropping = false;
+    if (Level == DiagnosticsEngine::Note) {
+      if (Latest == Fate::Kept || (Latest == Fate::Moved && !isInLibraryFile(Info.getLocation())))
+        Next->HandleDiagnostic(Level, Info);
+      return;
     }
-    if (Level == DiagnosticsEngine::Error) {
-      const SourceLocation Call = outermostLibraryCall(Info.getLocation());
-      // What else fails on the line of such an error follows from it.
-      Dropping = FailedLines.contains(lineOf(Call.isValid() ? Call : Info.getLocation()));
-      if (Call.isValid() && !Dropping) {
-        FailedLines.insert(lineOf(Call));
-        const DiagnosticStorage NoArguments{};
-        const std::string Text = textOf(Info);
-        Next->HandleDiagnostic(Level, Diagnostic(&Engine, Call, Info.getID(), NoArguments, Text));
-        return;
-      }
-    }
-    if (!Dropping &&
-        (LibraryFiles.empty() || (Info.getLocation().isValid() &&
-                                  !LibraryFiles.contains(lineOf(Info.getLocation()).first))))
+    const bool IsError = Level == DiagnosticsEngine::Error;
+    const SourceLocation Call = IsError ? outermostLibraryCall() : SourceLocation();
+    // What else fails on the line of a moved error follows from it.
+    if (IsError && FailedLines.contains(lineOf(Call.isValid() ? Call : Info.getLocation()))) {
+      Latest = Fate::Dropped;
+    } else if (Call.isValid()) {
+      Latest = Fate::Moved;
+      FailedLines.insert(lineOf(Call));
+      const DiagnosticStorage NoArguments{};
+      const std::string Text = textOf(Info);
+      Next->HandleDiagnostic(Level, Diagnostic(&Engine, Call, Info.getID(), NoArguments, Text));
+    } else {
+      Latest = Fate::Kept;
       Next->HandleDiagnostic(Level, Info);
+    }
   }
 
 private:
@@ -70,24 +76,33 @@ private:
             Sources.getExpansionLineNumber(Place)};
   }
 
+  static bool isLibrary(const Decl *D) { return isInNamespace(D, "tile") || isInNamespace(D, "std"); }
+
+  /// Whether a place lies in a header that opens namespace `tile`, or in the system's.
+  bool isInLibraryFile(SourceLocation Place) const {
+    ASTContext &Context = Compiler.getASTContext();
+    const auto *Tile =
+        Context.getTranslationUnitDecl()->lookup(&Context.Idents.get("tile")).find_first<NamespaceDecl>();
+    const FileID File = lineOf(Place).first;
+    return Place.isInvalid() || Context.getSourceManager().isInSystemHeader(Place) ||
+           (Tile && any_of(Tile->redecls(), [&](const NamespaceDecl *Part) {
+              return lineOf(Part->getLocation()).first == File;
+            }));
+  }
+
   /// If Clang is instantiating our templates, where the user's code asked for that.
-  SourceLocation outermostLibraryCall(SourceLocation Place) {
+  SourceLocation outermostLibraryCall() const {
     SourceLocation Call;
     if (!Compiler.hasSema())
       return Call;
     for (const auto &Frame : reverse(Compiler.getSema().CodeSynthesisContexts)) {
-      const bool Ours = Frame.Entity && isInNamespace(Frame.Entity, "tile");
-      if (!Ours && !(Frame.Entity && isInNamespace(Frame.Entity, "std")))
+      if (!Frame.Entity || !isLibrary(Frame.Entity))
         break;
-      LibraryFiles.insert(lineOf(Place).first);
-      Place = Frame.PointOfInstantiation;
-      if (Ours)
-        Call = Place;
+      if (const auto Request = Requests.find(Frame.Entity); Request != Requests.end())
+        return Request->second;
+      if (isInNamespace(Frame.Entity, "tile"))
+        Call = Frame.PointOfInstantiation;
     }
-    if (Call.isValid())
-      LibraryFiles.erase(lineOf(Call).first);
-    else
-      LibraryFiles.clear();
     return Call;
   }
 
@@ -108,10 +123,9 @@ private:
   DiagnosticConsumer *Next;
   std::unique_ptr<DiagnosticConsumer> OwnedNext;
   bool Active = true;
-  /// Whether the latest error was dropped, and with it its notes.
-  bool Dropping = false;
-  /// The files in which the latest error's notes would only distract.
-  llvm::DenseSet<FileID> LibraryFiles;
+  /// What became of the diagnostic to which notes now belong.
+  enum class Fate : uint8_t { Kept, Moved, Dropped } Latest = Fate::Kept;
+  llvm::DenseMap<const Decl *, SourceLocation> Requests;
   llvm::DenseSet<std::pair<FileID, unsigned>> FailedLines;
 };
 

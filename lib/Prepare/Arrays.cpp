@@ -165,13 +165,6 @@ bool holdsPointer(const Type *T) { return T->isPointerTy() || any_of(T->subtypes
 
 } // namespace
 
-bool mayHoldHandle(const AllocaInst &Variable) {
-  return holdsPointer(Variable.getAllocatedType()) || any_of(Variable.users(), [](const User *U) {
-           const auto *Store = dyn_cast<StoreInst>(U);
-           return Store && Store->getValueOperand()->getType()->isPointerTy();
-         });
-}
-
 bool branchOnChosenAddresses(Function &F) {
   AddressChoices Choices;
   bool Changed = false;
@@ -185,7 +178,7 @@ bool branchOnChosenAddresses(Function &F) {
       const Places Found = Choices.placesOf(Address.get());
       // One array of scalars may stay in memory.
       if (none_of(Found, [&](const Place &P) {
-            return mayHoldHandle(*P.first) || P.first != Found.front().first;
+            return holdsPointer(P.first->getAllocatedType()) || P.first != Found.front().first;
           }))
         continue;
       Choices.branchOn(Address, Found);

@@ -85,11 +85,19 @@ static const Instruction *findAssignment(Function &Kernel) {
   return nullptr;
 }
 
+/// Whether a type has a pointer other than the handles of tiles and views.
+static bool holdsReference(const Type *T) {
+  if (const auto *Record = dyn_cast<StructType>(T); Record && Record->hasName())
+    if (is_contained({"class.tile::of", "class.tile::view"}, Record->getName().rtrim(".0123456789")))
+      return false;
+  return T->isPointerTy() || any_of(T->subtypes(), holdsReference);
+}
+
 bool promoteUnlessRegionsAssign(Function &Kernel, Simplifier &Simplify) {
   // Promotion would hide an assignment. So keep in memory what a lambda may refer to, and promote
   // the closures and references that lead there.
   for (AllocaInst *Variable : collect<AllocaInst>(Kernel))
-    if (!isAllocaPromotable(Variable) && !mayHoldHandle(*Variable)) {
+    if (!isAllocaPromotable(Variable) && !holdsReference(Variable->getAllocatedType())) {
       IRBuilder<> B(Variable->getNextNode());
       createOp(B, "pin", Effect::Writes, B.getVoidTy(), Variable);
     }

@@ -49,9 +49,6 @@ private:
 /// Deletes all that no effect depends on, cycles of phis included.
 void eraseDeadCode(llvm::Function &F);
 
-/// Whether a variable may hold a tile, a view, or a pointer to one.
-bool mayHoldHandle(const llvm::AllocaInst &Variable);
-
 /// Makes a branch of each access to one of several tiles or views that is chosen at run time, as
 /// in `flag ? a : b` and `buffers[k % 2]`, so that they can be promoted. False if there is none.
 bool branchOnChosenAddresses(llvm::Function &F);
