@@ -76,13 +76,16 @@ private:
             Sources.getExpansionLineNumber(Place)};
   }
 
-  static bool isLibrary(const Decl *D) { return isInNamespace(D, "tile") || isInNamespace(D, "std"); }
+  static bool isLibrary(const Decl *D) {
+    return isInNamespace(D, "tile") || isInNamespace(D, "std");
+  }
 
   /// Whether a place lies in a header that opens namespace `tile`, or in the system's.
   bool isInLibraryFile(SourceLocation Place) const {
     ASTContext &Context = Compiler.getASTContext();
-    const auto *Tile =
-        Context.getTranslationUnitDecl()->lookup(&Context.Idents.get("tile")).find_first<NamespaceDecl>();
+    const auto *Tile = Context.getTranslationUnitDecl()
+                           ->lookup(&Context.Idents.get("tile"))
+                           .find_first<NamespaceDecl>();
     const FileID File = lineOf(Place).first;
     return Place.isInvalid() || Context.getSourceManager().isInSystemHeader(Place) ||
            (Tile && any_of(Tile->redecls(), [&](const NamespaceDecl *Part) {

@@ -142,6 +142,9 @@ void Inliner::normalize(Function &F) {
     else
       eraseIfIncidental(*Call);
   }
+  for (LoadInst *Load : collect<LoadInst>(F))
+    if (Load->hasMetadata(LLVMContext::MD_nosanitize))
+      Load->replaceAllUsesWith(Constant::getNullValue(Load->getType()));
   for (BasicBlock &Block : F)
     ConstantFoldTerminator(&Block);
   threadCleanups(F);

@@ -88,7 +88,8 @@ static const Instruction *findAssignment(Function &Kernel) {
 /// Whether a type has a pointer other than the handles of tiles and views.
 static bool holdsReference(const Type *T) {
   if (const auto *Record = dyn_cast<StructType>(T); Record && Record->hasName())
-    if (is_contained({"class.tile::of", "class.tile::view"}, Record->getName().rtrim(".0123456789")))
+    if (is_contained({"class.tile::of", "class.tile::view"},
+                     Record->getName().rtrim(".0123456789")))
       return false;
   return T->isPointerTy() || any_of(T->subtypes(), holdsReference);
 }

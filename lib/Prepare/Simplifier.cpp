@@ -20,7 +20,6 @@
 #include "llvm/Transforms/Utils/LCSSA.h"
 #include "llvm/Transforms/Utils/Local.h"
 #include "llvm/Transforms/Utils/LoopSimplify.h"
-#include "llvm/Transforms/Utils/LowerSwitch.h"
 #include "llvm/Transforms/Utils/UnifyFunctionExitNodes.h"
 #include "llvm/Transforms/Utils/UnrollLoop.h"
 
@@ -161,6 +160,22 @@ void Simplifier::promote(Function &F) {
   });
 }
 
+/// Makes a chain of tests for equality. LLVM's own pass for this reasons from `nsw`.
+static void expandSwitch(SwitchInst *Switch) {
+  while (Switch->getNumCases() != 0) {
+    const SwitchInst::CaseHandle Case = *Switch->case_begin();
+    BasicBlock *Test = Switch->getParent(), *Rest = Test->splitBasicBlock(Switch);
+    for (PHINode &Phi : Case.getCaseSuccessor()->phis())
+      Phi.setIncomingBlock(Phi.getBasicBlockIndex(Rest), Test);
+    IRBuilder<> B(Test->getTerminator());
+    B.CreateCondBr(B.CreateICmpEQ(Switch->getCondition(), Case.getCaseValue()),
+                   Case.getCaseSuccessor(), Rest);
+    Test->back().eraseFromParent();
+    Switch->removeCase(Switch->case_begin());
+  }
+  ReplaceInstWithInst(Switch, BranchInst::Create(Switch->getDefaultDest()));
+}
+
 void Simplifier::tidy(Function &Kernel) {
   whileShrinking(Kernel, [&] {
     fold(Kernel);
@@ -168,10 +183,13 @@ void Simplifier::tidy(Function &Kernel) {
     eraseDeadCode(Kernel);
     run(Kernel, SimplifyCFGPass());
   });
-  run(Kernel, LowerSwitchPass());
+  for_each(collect<SwitchInst>(Kernel), expandSwitch);
   eraseDeadCode(Kernel);
   run(Kernel, UnifyFunctionExitNodesPass());
   run(Kernel, LoopSimplifyPass());
+  // Clang's order depends on the level of optimisation.
+  for (BasicBlock *Block : ReversePostOrderTraversal<Function *>(&Kernel))
+    Kernel.splice(Kernel.end(), &Kernel, Block->getIterator());
 }
 
 void Simplifier::optimize(Function &F) {

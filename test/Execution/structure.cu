@@ -97,8 +97,9 @@ struct Wide {
   tile::store(out, {tile::bid(0), 0}, tile::map(mix, wide, x));
 }
 
-template <class F> void expect(const char *name, const tile::status &launched,
-                               const tile::tensor<int, 2> &out, int rows, F wantAt) {
+template <class F>
+void expect(const char *name, const tile::status &launched, const tile::tensor<int, 2> &out,
+            int rows, F wantAt) {
   if (!launched.ok()) {
     std::printf("%s: %s\n", name, std::string(launched.message()).c_str());
     std::exit(1);

@@ -24,9 +24,9 @@ __device__ int elsewhere(int);
 }
 
 [[tile::kernel]] void calls(Ints v, int (*chosen)(int)) {
-  put(v, elsewhere(1)); // expected-error {{'elsewhere(int)', which is not defined in this file}}
-  put(v, chosen(1));    // expected-error {{a function that is chosen at run time}}
-  printf("%d\n", 1);    // expected-error {{use tile::print}}
+  put(v, elsewhere(1));    // expected-error {{'elsewhere(int)', which is not defined in this file}}
+  put(v, chosen(1));       // expected-error {{a function that is chosen at run time}}
+  printf("%d\n", 1);       // expected-error {{use tile::print}}
   assert(v.extent(0) > 1); // expected-error {{the assert macro}}
 }
 
@@ -107,11 +107,11 @@ __device__ int elsewhere(int);
 #ifdef __CUDA__
 [[tile::kernel]] void threads(Ints v) {
   __shared__ int shared;
-  put(v, threadIdx.x);                 // gpu-error {{cannot use threadIdx or blockDim}}
-  put(v, blockIdx.x);                  // gpu-error {{use tile::bid}}
-  put(v, shared);                      // gpu-error {{cannot use __shared__ memory}}
-  __syncthreads();                     // gpu-error {{cannot use barriers}}
-  put(v, __shfl_sync(~0U, 1, 0));      // gpu-error {{works among threads}}
+  put(v, threadIdx.x);            // gpu-error {{cannot use threadIdx or blockDim}}
+  put(v, blockIdx.x);             // gpu-error {{use tile::bid}}
+  put(v, shared);                 // gpu-error {{cannot use __shared__ memory}}
+  __syncthreads();                // gpu-error {{cannot use barriers}}
+  put(v, __shfl_sync(~0U, 1, 0)); // gpu-error {{works among threads}}
   int lane;
   asm("mov.u32 %0, %%laneid;" : "=r"(lane)); // gpu-error {{depends on the thread}}
   put(v, lane);

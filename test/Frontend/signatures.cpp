@@ -2,10 +2,10 @@
 // RUN: %cpu -fsyntax-only -Xclang -verify -ferror-limit=0 %s
 #include <tile/tile.h>
 
-[[tile::kernel]] int result();       // expected-error {{a tile kernel returns void}}
+[[tile::kernel]] int result();        // expected-error {{a tile kernel returns void}}
 [[tile::kernel]] void list(int, ...); // expected-error {{cannot take C-style variadic arguments}}
-[[tile::kernel]] int variable;       // expected-error {{applies only to functions}}
-[[kernel]] void bare();              // expected-error {{write this attribute as 'tile::kernel'}}
+[[tile::kernel]] int variable;        // expected-error {{applies only to functions}}
+[[kernel]] void bare();               // expected-error {{write this attribute as 'tile::kernel'}}
 
 struct Methods {
   [[tile::kernel]] void method(); // expected-error {{cannot be a member function}}

@@ -231,17 +231,34 @@ TILE_HOST_DEVICE auto take(const Tile &t, const Position &position) {
 // Computation
 //===----------------------------------------------------------------------===//
 
-/// In a region, the element of a tile that the function is being applied to. A scalar is itself.
-template <class X> TILE_HOST_DEVICE value_of<X> current(const X &x, int which = 0) {
+/// A tile as an operand of a region. Operands are read before the region begins, so that it holds
+/// nothing but the function's own code.
+template <class T> struct operand_tile {
+  handle tile;
+};
+template <class X> TILE_HOST_DEVICE auto as_operand(const X &x) {
   if constexpr (is_tile<X>)
-    return TILE_CALL_BUILTIN(value_of<X>, element, lower(x), which);
+    return operand_tile<value_of<X>>{lower(x)};
   else
     return x;
 }
 
+/// In a region, the element that the function is being applied to. A scalar is itself.
+template <class T> TILE_HOST_DEVICE T current(operand_tile<T> t, int which = 0) {
+  return TILE_CALL_BUILTIN(T, element, t.tile, which);
+}
+template <class T> TILE_HOST_DEVICE T current(const T &scalar) { return scalar; }
+
+template <class Result, class F, class... Operands>
+TILE_HOST_DEVICE Result map_region(const F &f, Operands... operands) {
+  const bool region = builtin::begin<bool>();
+  return TILE_CALL_BUILTIN(Result, end_map, region,
+                           lower<value_of<Result>>(f(current(operands)...)));
+}
+
 /// `f` of each element. The operands are scalars, and tiles of shape `S`.
 template <shape S, class F, class... Xs> TILE_HOST_DEVICE auto map(const F &f, const Xs &...xs) {
-  using T = std::remove_cvref_t<decltype(f(current(xs)...))>;
+  using T = std::remove_cvref_t<decltype(f(current(as_operand(xs))...))>;
   using Result = tile_of<T, S>;
   TILE_ON_CPU {
     auto result = blank<Result>();
@@ -249,8 +266,7 @@ template <shape S, class F, class... Xs> TILE_HOST_DEVICE auto map(const F &f, c
       elements(result)[p] = f(value_of<Xs>(at(xs, p))...);
     return result;
   }
-  const bool region = builtin::begin<bool>();
-  return TILE_CALL_BUILTIN(Result, end_map, region, lower(T(f(current(xs)...))));
+  return map_region<Result>(f, as_operand(xs)...);
 }
 
 /// Combines halves, so that a sum's error grows as slowly as on the GPU.
@@ -275,9 +291,10 @@ TILE_HOST_DEVICE auto reduce(const F &f, const Tile &t, const value_of<Tile> &id
     return result;
   }
   const auto neutral = lower(identity);
+  const operand_tile<T> source = as_operand(t);
   const bool region = builtin::begin<bool>();
-  const auto value = lower(T(f(current(t, 0), current(t, 1))));
-  return TILE_CALL_BUILTIN(Result, end_reduce, region, value, Axis, lower(t), neutral);
+  const auto value = lower(T(f(current(source, 0), current(source, 1))));
+  return TILE_CALL_BUILTIN(Result, end_reduce, region, value, Axis, source.tile, neutral);
 }
 
 /// Calls `f` once a block. It may print and trap, and sees only scalars.
