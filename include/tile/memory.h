@@ -1,5 +1,5 @@
 // Loads and stores. What lies outside a view, on either side, loads as the padding and is never
-// written.
+// written. So does an element where the optional mask, the last argument, is false.
 #pragma once
 
 #include <tile/detail/access.h>
@@ -62,36 +62,32 @@ template <class T, class X> constexpr bool check_write() {
   return true;
 }
 
-template <class T> constexpr bool check_addable() {
-  static_assert((is_integer<T> && sizeof(T) >= 4) || (is_floating<T> && sizeof(T) >= 2),
-                "atomic addition needs integers of 32 or 64 bits, or floats of 16 bits or more");
-  return true;
-}
-
-template <class T, int Rank, class X, class... Axes>
-TILE_HOST_DEVICE X add_atomically(const view<T, Rank> &v, const X &x, const Axes &...axes) {
-  return atomic<atomic_kind::add, atomic_order::relaxed, atomic_scope::device>(v, x, x, true,
-                                                                               axes...);
+/// A mask as the tile IR wants it: a scalar, or a tile of the access's shape.
+template <shape S, class Mask> TILE_HOST_DEVICE decltype(auto) as_mask(const Mask &mask) {
+  static_assert(is_boolean<value_of<Mask>>, "a mask is a bool, or a tile of bool");
+  static_assert(shape_of<Mask>.broadcasts_to(S), "the mask does not broadcast to the tile's shape");
+  return spread<S>(mask);
 }
 
 } // namespace detail
 
 /// The tile whose first element is at `offset`.
-template <int... Dims, class T, int Rank, class Padding = detail::no_padding>
+template <int... Dims, class T, int Rank, class Padding = detail::no_padding, class Mask = bool>
 TILE_HOST_DEVICE auto load_at(const view<T, Rank> &v, const detail::place<Rank> &offset,
-                              const Padding &padding = {}) {
+                              const Padding &padding = {}, const Mask &mask = true) {
   using Tile = of<std::remove_const_t<T>, Dims...>;
   static_assert(sizeof(Tile) > 0); // Checks the shape first.
   return detail::with_box<Tile>(offset, [&](const auto &...axes) {
-    return detail::load_padded<detail::shape_of<Tile>>(v, padding, true, axes...);
+    return detail::load_padded<detail::shape_of<Tile>>(
+        v, padding, detail::as_mask<detail::shape_of<Tile>>(mask), axes...);
   });
 }
 
 /// The tile at `index`, which counts tiles.
-template <int... Dims, class T, int Rank, class Padding = detail::no_padding>
+template <int... Dims, class T, int Rank, class Padding = detail::no_padding, class Mask = bool>
 TILE_HOST_DEVICE auto load(const view<T, Rank> &v, const detail::place<Rank> &index,
-                           const Padding &padding = {}) {
-  return tile::load_at<Dims...>(v, detail::corner<of<int, Dims...>>(index), padding);
+                           const Padding &padding = {}, const Mask &mask = true) {
+  return tile::load_at<Dims...>(v, detail::corner<of<int, Dims...>>(index), padding, mask);
 }
 
 template <class T, int Rank, class Padding = detail::no_padding>
@@ -102,18 +98,20 @@ TILE_HOST_DEVICE auto load_scalar(const view<T, Rank> &v, const detail::place<Ra
   });
 }
 
-template <class T, int Rank, class Tile>
+template <class T, int Rank, class Tile, class Mask = bool>
 TILE_HOST_DEVICE auto store_at(const view<T, Rank> &v, const detail::place<Rank> &offset,
-                               const Tile &t) {
+                               const Tile &t, const Mask &mask = true) {
   static_assert(detail::is_tile<Tile>, "this stores a tile; for one element use store_scalar");
   static_assert(detail::check_write<T, Tile>());
-  detail::with_box<Tile>(offset, [&](const auto &...axes) { detail::store(v, t, true, axes...); });
+  detail::with_box<Tile>(offset, [&](const auto &...axes) {
+    detail::store(v, t, detail::as_mask<detail::shape_of<Tile>>(mask), axes...);
+  });
 }
 
-template <class T, int Rank, class Tile>
-TILE_HOST_DEVICE auto store(const view<T, Rank> &v, const detail::place<Rank> &index,
-                            const Tile &t) {
-  tile::store_at(v, detail::corner<Tile>(index), t);
+template <class T, int Rank, class Tile, class Mask = bool>
+TILE_HOST_DEVICE auto store(const view<T, Rank> &v, const detail::place<Rank> &index, const Tile &t,
+                            const Mask &mask = true) {
+  tile::store_at(v, detail::corner<Tile>(index), t, mask);
 }
 
 template <class T, int Rank, class Value>
@@ -123,16 +121,6 @@ TILE_HOST_DEVICE auto store_scalar(const view<T, Rank> &v, const detail::place<R
   static_assert(detail::check_write<T, Value>());
   detail::with_box<T>(element,
                       [&](const auto &...axes) { detail::store(v, value, true, axes...); });
-}
-
-/// Adds to the tile at `index`, each element atomically, and gives the old values.
-template <class T, int Rank, class Tile>
-TILE_HOST_DEVICE auto atomic_add(const view<T, Rank> &v, const detail::place<Rank> &index,
-                                 const Tile &t) {
-  static_assert(detail::check_write<T, Tile>() && detail::check_addable<std::remove_const_t<T>>());
-  return detail::with_box<Tile>(
-      detail::is_tile<Tile> ? detail::corner<Tile>(index) : index,
-      [&](const auto &...axes) { return detail::add_atomically(v, t, axes...); });
 }
 
 /// Which elements of the tile at `index` lie in the view.
@@ -187,52 +175,87 @@ TILE_HOST_DEVICE auto with_gather(const F &f, const Xs &...xs) {
   });
 }
 
-/// Calls `f` with the values of a scatter, which are the last of `xs`, and its axes.
+/// Calls `f` with the values of a scatter, its mask, and its axes.
 template <class T, int Rank, class F, class... Xs>
 TILE_HOST_DEVICE auto with_scatter(const F &f, const Xs &...xs) {
-  static_assert(sizeof...(Xs) == Rank + 1,
-                "a scatter takes an index for each axis of the view, and then the values");
+  static_assert(
+      sizeof...(Xs) == Rank + 1 || sizeof...(Xs) == Rank + 2,
+      "a scatter takes an index for each axis of the view, the values, and perhaps a mask");
   constexpr shape all = common_shape<Xs...>();
+  const bool always = true;
   const auto &values = nth<Rank>(xs...);
+  const auto &mask = nth<Rank + 1>(xs..., always);
   static_assert(check_write<T, std::remove_cvref_t<decltype(values)>>());
   return with_gather<all, Rank>(
-      [&](const auto &...axes) { return f(detail::broadcast<all>(values), axes...); }, xs...);
+      [&](const auto &...axes) {
+        return f(detail::broadcast<all>(values), as_mask<all>(mask), axes...);
+      },
+      xs...);
+}
+
+/// Calls `f` with the axes of an access to whole rows, from the tile of columns at `column`.
+template <int Columns, int Rank, class Rows, class F>
+TILE_HOST_DEVICE auto with_rows(const Rows &rows, int64_t column, const F &f) {
+  static_assert(Rank == 2, "rows belong to a view of two axes; drop the others with []");
+  constexpr int count = shape_of<Rows>.size();
+  static_assert(shape_of<Rows> == shape{1, {count}} || shape_of<Rows> == shape{2, {count, 1}},
+                "the row numbers are a tile of N, or of N x 1");
+  const auto index = as_index<shape{2, {count, Columns}}>(reshape<shape{2, {count, 1}}>(rows));
+  return f(indexed(index), along(1, int64_t(uint64_t(column) * Columns)));
+}
+
+template <class T, class Rows, class Tile> constexpr bool check_row_write() {
+  static_assert(shape_of<Tile>.rank == 2 && shape_of<Tile>.extent[0] == shape_of<Rows>.size(),
+                "the tile must have one row for each row number");
+  return check_write<T, Tile>();
 }
 
 } // namespace detail
 
-/// `gather(v, indices..., padding = 0)`: the elements at these indices. There is one index for each
-/// axis, a tile or a scalar, and they broadcast together.
+/// `gather(v, indices..., padding = 0, mask = true)`: the elements at these indices. There is one
+/// index for each axis, a tile or a scalar, and they broadcast together.
 template <class T, int Rank, class... Xs>
 TILE_HOST_DEVICE auto gather(const view<T, Rank> &v, const Xs &...xs) {
-  static_assert(sizeof...(Xs) == Rank || sizeof...(Xs) == Rank + 1,
-                "gather takes an index for each axis of the view, and then perhaps the padding");
+  static_assert(sizeof...(Xs) >= Rank && sizeof...(Xs) <= Rank + 2,
+                "gather takes an index for each axis of the view, and then perhaps the padding and "
+                "a mask");
   constexpr detail::shape all = detail::common_shape<Xs...>();
   const detail::no_padding zero;
+  const bool always = true;
   const auto &padding = detail::nth<Rank>(xs..., zero);
+  const auto &mask = detail::nth<Rank + 1>(xs..., always, always);
   return detail::with_gather<all, Rank>(
-      [&](const auto &...axes) { return detail::load_padded<all>(v, padding, true, axes...); },
-      xs...);
-}
-
-/// `scatter(v, indices..., values)`: stores at these indices, which must name no element twice.
-template <class T, int Rank, class... Xs>
-TILE_HOST_DEVICE auto scatter(const view<T, Rank> &v, const Xs &...xs) {
-  detail::with_scatter<T, Rank>(
-      [&](const auto &values, const auto &...axes) { detail::store(v, values, true, axes...); },
-      xs...);
-}
-
-/// `scatter_add(v, indices..., values)`: adds at these indices atomically, and gives the old
-/// values.
-template <class T, int Rank, class... Xs>
-TILE_HOST_DEVICE auto scatter_add(const view<T, Rank> &v, const Xs &...xs) {
-  static_assert(detail::check_addable<std::remove_const_t<T>>());
-  return detail::with_scatter<T, Rank>(
-      [&](const auto &values, const auto &...axes) {
-        return detail::add_atomically(v, values, axes...);
+      [&](const auto &...axes) {
+        return detail::load_padded<all>(v, padding, detail::as_mask<all>(mask), axes...);
       },
       xs...);
+}
+
+/// `scatter(v, indices..., values, mask = true)`: stores at these indices, which must name no
+/// element twice.
+template <class T, int Rank, class... Xs>
+TILE_HOST_DEVICE auto scatter(const view<T, Rank> &v, const Xs &...xs) {
+  detail::with_scatter<T, Rank>([&](const auto &...rest) { detail::store(v, rest...); }, xs...);
+}
+
+/// The rows with these numbers, each from column `column * Columns` on.
+template <int Columns, class T, int Rank, class Rows, class Padding = detail::no_padding>
+TILE_HOST_DEVICE auto gather_rows(const view<T, Rank> &v, const Rows &rows, int64_t column,
+                                  const Padding &padding = {}) {
+  using Tile = of<std::remove_const_t<T>, detail::shape_of<Rows>.size(), Columns>;
+  static_assert(sizeof(Tile) > 0); // Checks the shape first.
+  return detail::with_rows<Columns, Rank>(rows, column, [&](const auto &...axes) {
+    return detail::load_padded<detail::shape_of<Tile>>(v, padding, true, axes...);
+  });
+}
+
+/// Stores each row of `t` in the row with its number. `column` counts tiles.
+template <class T, int Rank, class Rows, class Tile>
+TILE_HOST_DEVICE auto scatter_rows(const view<T, Rank> &v, const Rows &rows, int64_t column,
+                                   const Tile &t) {
+  static_assert(detail::check_row_write<T, Rows, Tile>());
+  detail::with_rows<Tile::extent(1), Rank>(
+      rows, column, [&](const auto &...axes) { detail::store(v, t, true, axes...); });
 }
 
 } // namespace tile

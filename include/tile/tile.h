@@ -2,18 +2,27 @@
 #pragma once
 
 #include <tile/launch.h>
+#include <tile/narrow.h>
 #include <tile/status.h>
 #include <tile/tensor.h>
 #include <tile/view.h>
 
 #if TILE_DETAIL_CLANG && __cplusplus >= 202002L
+#include <tile/atomic.h>
+#include <tile/bits.h>
 #include <tile/elementwise.h>
 #include <tile/grid.h>
+#include <tile/math.h>
 #include <tile/memory.h>
 #include <tile/mma.h>
 #include <tile/partition.h>
+#include <tile/print.h>
+#include <tile/random.h>
+#include <tile/rearrange.h>
 #include <tile/reduce.h>
+#include <tile/scan.h>
 #include <tile/shape.h>
+#include <tile/sort.h>
 #elif TILE_DETAIL_PLUGIN
 #error "tile kernels need C++20: compile with -std=c++20"
 #endif
