@@ -112,7 +112,13 @@ private:
     const StringRef Ours = isInNamespace(&Record, "tile") ? Record.getName() : "";
     if (Ours == "view")
       return visitView(cast<ClassTemplateSpecializationDecl>(Record), Name, Offset);
-    if (Ours == "tensor")
+    if (Ours == "frozen_view") {
+      if (!visit(Record.bases_begin()->getType(), Name, Offset))
+        return false;
+      Leaves.back().Argument.Frozen = true;
+      return true;
+    }
+    if (Ours == "tensor" || Ours == "frozen_tensor")
       return fail(Name, "is a tensor; take a tile::view, to which a tensor converts");
     if (Ours == "of")
       return fail(Name, "is a tile; take a tile::view, and load from it");
@@ -191,6 +197,14 @@ void annotateHint(FunctionDecl &Function, const HintKind &Kind, bool IsKernel) {
              Twine("tile-") + Kind.Name + "=" + Twine(Result.Val.getInt().getZExtValue()));
 }
 
+/// A kernel may come up twice, or from a precompiled header.
+bool isAnnotated(const FunctionDecl &Function) {
+  return any_of(Function.specific_attrs<AnnotateAttr>(), [](const AnnotateAttr *Annotation) {
+    const StringRef Key = Annotation->getAnnotation().split('=').first;
+    return Key == SourceAttribute || Key == StubAttribute;
+  });
+}
+
 class KernelAnnotator : public ASTConsumer {
 public:
   // Clang passes each instantiated function here too, before it generates its code.
@@ -209,7 +223,7 @@ private:
     auto *Function = dyn_cast<FunctionDecl>(D);
     if (!Function || !Function->hasAttr<AnnotateAttr>() || Function->isTemplated() ||
         Function->isInvalidDecl() || !Function->doesThisDeclarationHaveABody() ||
-        !Seen.insert(Function).second)
+        isAnnotated(*Function))
       return;
     const bool IsKernel = findAnnotation(*Function, KernelMark) != nullptr;
     for (const HintKind &Kind : HintKinds)
@@ -239,8 +253,6 @@ private:
         annotate(*Parameter, encodeLeaves(*Leaves));
     }
   }
-
-  llvm::DenseSet<const FunctionDecl *> Seen;
 };
 
 } // namespace

@@ -132,14 +132,22 @@ private:
   llvm::DenseSet<std::pair<FileID, unsigned>> FailedLines;
 };
 
-/// Finds a debug location among the sources that Clang has read.
+/// Finds a debug location's file, undoing -ffile-prefix-map. After -save-temps or `#line` that is a
+/// file which Clang has not read yet.
 SourceLocation findPlace(CompilerInstance &Compiler, const llvm::DILocation &Place) {
-  SmallString<256> Path = Place.getFilename();
-  llvm::sys::path::make_absolute(Place.getDirectory(), Path);
-  const SourceManager &Sources = Compiler.getSourceManager();
-  for (const StringRef Name : {Place.getFilename(), Path.str()})
+  SmallString<256> Whole = Place.getFilename();
+  llvm::sys::path::make_absolute(Place.getDirectory(), Whole);
+  std::vector<SmallString<256>> Names;
+  for (const StringRef Name : {Place.getFilename(), Whole.str()}) {
+    for (const auto &[From, To] : Compiler.getCodeGenOpts().DebugPrefixMap)
+      llvm::sys::path::replace_path_prefix(Names.emplace_back(Name), To, From);
+    Names.emplace_back(Name);
+  }
+  SourceManager &Sources = Compiler.getSourceManager();
+  for (const StringRef Name : Names)
     if (const OptionalFileEntryRef File = Compiler.getFileManager().getOptionalFileRef(Name))
-      return Sources.translateFileLineCol(*File, Place.getLine(), std::max(Place.getColumn(), 1U));
+      return Sources.translateLineCol(Sources.getOrCreateFileID(*File, SrcMgr::C_User),
+                                      Place.getLine(), std::max(Place.getColumn(), 1U));
   return {};
 }
 

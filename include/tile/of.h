@@ -11,6 +11,11 @@
 #define __device__ // NOLINT(bugprone-reserved-identifier)
 #endif
 
+// CUDA wants this on an explicit instantiation of a kernel, where no attribute can stand.
+#if !TILE_DETAIL_CUDA && !defined(__global__)
+#define __global__ // NOLINT(bugprone-reserved-identifier)
+#endif
+
 /// Opens the CPU target's version of a primitive. On the GPU that is not even instantiated.
 #if TILE_DETAIL_PLUGIN
 #define TILE_ON_CPU                                                                                \

@@ -1,6 +1,7 @@
 // All of clang-tile. Compilers other than Clang get what host code needs to launch a kernel.
 #pragma once
 
+#include <tile/frozen.h>
 #include <tile/launch.h>
 #include <tile/narrow.h>
 #include <tile/status.h>

@@ -23,6 +23,7 @@ std::string encodeLeaves(ArrayRef<Leaf> Leaves) {
                                 {"bytes", Argument.Bytes},
                                 {"rank", Argument.Rank},
                                 {"writable", Argument.Writable},
+                                {"frozen", Argument.Frozen},
                                 {"llvm", Type}});
   std::string Text = LeavesPrefix.str();
   raw_string_ostream(Text) << json::Value(std::move(List));
@@ -35,13 +36,18 @@ static bool fromJSON(const json::Value &From, Leaf &To, json::Path Path) {
   return Fields && Fields.map("name", Argument.Name) && Fields.map("type", Argument.Type) &&
          Fields.map("parameter", Argument.Parameter) && Fields.map("offset", Argument.Offset) &&
          Fields.map("bytes", Argument.Bytes) && Fields.map("rank", Argument.Rank) &&
-         Fields.map("writable", Argument.Writable) && Fields.map("llvm", To.Type);
+         Fields.map("writable", Argument.Writable) && Fields.map("frozen", Argument.Frozen) &&
+         Fields.map("llvm", To.Type);
 }
 
 std::optional<std::vector<Leaf>> decodeLeaves(StringRef Text) {
   if (!Text.consume_front(LeavesPrefix))
     return std::nullopt;
-  return expectedToOptional(json::parse<std::vector<Leaf>>(Text));
+  Expected<std::vector<Leaf>> Leaves = json::parse<std::vector<Leaf>>(Text);
+  if (!Leaves)
+    reportFatalUsageError("a kernel was annotated by another release of the tile plugin: " +
+                          Twine(toString(Leaves.takeError())));
+  return std::move(*Leaves);
 }
 
 void applyAnnotations(Module &M) {

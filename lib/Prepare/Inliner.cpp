@@ -41,12 +41,12 @@ static bool isLibraryFunction(const Function &F) {
 
 bool isMathFunction(const Function &F) {
   const ArrayRef<Type *> Types = F.getFunctionType()->subtypes();
-  const bool FromLibrary = F.getParent()->getTargetTriple().isNVPTX()
-                               ? F.getName().starts_with("__nv_")
-                               : F.isDeclaration() && F.doesNotThrow() &&
-                                     !F.getName().starts_with("_Z") && !F.arg_empty();
-  return FromLibrary && any_of(Types, [](const Type *T) { return T->isFloatingPointTy(); }) &&
-         none_of(Types, [](const Type *T) { return T->isPointerTy(); });
+  const auto IsFloating = [](const Type *T) { return T->isFloatingPointTy(); };
+  if (F.getParent()->getTargetTriple().isNVPTX())
+    return F.getName().starts_with("__nv_") && any_of(Types, IsFloating) &&
+           none_of(Types, [](const Type *T) { return T->isPointerTy(); });
+  return F.isDeclaration() && F.doesNotThrow() && !F.getName().starts_with("_Z") &&
+         any_of(Types.drop_front(), IsFloating);
 }
 
 static Function *inlinableCallee(const CallInst &Call) {
@@ -90,6 +90,12 @@ static void eraseIfIncidental(CallInst &Call) {
     Call.replaceAllUsesWith(Replacement);
   if (Call.use_empty())
     Call.eraseFromParent();
+}
+
+/// The standard library's checks, such as those of -D_GLIBCXX_ASSERTIONS, end the program.
+static bool isFailedLibraryCheck(const CallInst &Call) {
+  const Function *Callee = Call.getCalledFunction();
+  return Callee && Callee->isDeclaration() && Callee->doesNotReturn() && isLibraryFunction(*Callee);
 }
 
 /// Undoes what -fsanitize=signed-integer-overflow makes of `a + b`.
@@ -139,6 +145,9 @@ void Inliner::normalize(Function &F) {
   for (CallInst *Call : collect<CallInst>(F)) {
     if (isa<WithOverflowInst>(Call) && Call->hasMetadata(LLVMContext::MD_nosanitize))
       restoreArithmetic(cast<WithOverflowInst>(*Call));
+    else if (isFailedLibraryCheck(*Call))
+      ReplaceInstWithInst(Call, CallInst::Create(Intrinsic::getOrInsertDeclaration(
+                                    F.getParent(), Intrinsic::trap)));
     else
       eraseIfIncidental(*Call);
   }

@@ -18,6 +18,8 @@
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/DebugInfo.h"
 #include "llvm/IR/IntrinsicInst.h"
+#include "llvm/IR/StructuralHash.h"
+#include "llvm/Transforms/Utils/FunctionComparator.h"
 #include "llvm/Transforms/Utils/PromoteMemToReg.h"
 
 using namespace llvm;
@@ -143,7 +145,7 @@ static StringRef faultOf(Instruction &I, const Region &R,
     return "a function that is applied to elements cannot use tiles, or load or store";
   if (escapes(I, R))
     return AssignsMessage;
-  if (!R.isOnce() && isa<CallInst>(I) && !isa<MemIntrinsic>(I) && I.mayHaveSideEffects())
+  if (!R.isOnce() && !I.willReturn())
     return "a function that is applied to elements cannot trap";
   for (const Value *Operand : I.operand_values()) {
     if (!Operand->getType()->isPointerTy())
@@ -218,7 +220,22 @@ static void moveInto(Function &F, const Region &R, Value *Result, ArrayRef<Value
   stripDebugInfo(F);
 }
 
-static void outline(const Region &R, Simplifier &Simplify) {
+/// The functions made so far, by their hashes.
+using Functions = DenseMap<stable_hash, SmallVector<Function *, 1>>;
+
+/// Gives an earlier function that does the same, if there is one, so that equal maps can be merged.
+static Function *uniqued(Function *F, Functions &Made) {
+  GlobalNumberState Numbers;
+  auto &Alike = Made[StructuralHash(*F)];
+  for (Function *Earlier : Alike)
+    if (FunctionComparator(F, Earlier, &Numbers).compare() == 0) {
+      F->eraseFromParent();
+      return Earlier;
+    }
+  return Alike.emplace_back(F);
+}
+
+static void outline(const Region &R, Simplifier &Simplify, Functions &Made) {
   const StringRef Kind = opName(R.End).drop_front(StringRef("end_").size());
   Value *Result = R.isOnce() ? nullptr : R.End->getArgOperand(1);
 
@@ -249,6 +266,7 @@ static void outline(const Region &R, Simplifier &Simplify) {
                                Result ? Result->getType() : B.getVoidTy(), Inputs);
   moveInto(*F, R, Result, Inputs);
   Simplify.optimize(*F);
+  F = uniqued(F, Made);
 
   Operands.insert(Operands.begin(), F);
   B.SetInsertPoint(R.End);
@@ -278,8 +296,9 @@ bool outlineRegions(Function &Kernel, Simplifier &Simplify) {
         return false;
       }
   }
+  Functions Made;
   for (const Region &R : Regions)
-    outline(R, Simplify);
+    outline(R, Simplify, Made);
   return true;
 }
 

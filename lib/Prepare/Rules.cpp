@@ -87,7 +87,7 @@ static std::string faultOfCall(CallInst &Call) {
     if (std::string Fault = faultOfAssembly(Call, *Assembly); !Fault.empty())
       return Fault;
   } else if (!Callee) {
-    return "call a function that is chosen at run time";
+    return "call a function that is chosen at run time, or is virtual";
   } else if (Callee->getName().ends_with("printf") || Callee->getName() == "puts") {
     return "call printf; use tile::print";
   } else if (Callee->getName().starts_with("__assert")) {
@@ -97,15 +97,30 @@ static std::string faultOfCall(CallInst &Call) {
            (Callee->isDeclaration() ? "', which is not defined in this file"
                                     : "', which takes C-style variadic arguments");
   }
+  // As `frexp` does, it may write to the caller's variables.
   Call.setDoesNotAccessMemory();
+  for (const Value *Operand : Call.args())
+    if (Operand->getType()->isPointerTy()) {
+      Call.setMemoryEffects(MemoryEffects::argMemOnly());
+      if (std::string Fault = faultOfAccess(Operand, /*Writes=*/true); !Fault.empty())
+        return Fault;
+    }
   Call.setDoesNotThrow();
   Call.addFnAttr(Attribute::WillReturn);
   return "";
 }
 
+static bool isCallee(const Use &U) {
+  const auto *Call = dyn_cast<CallInst>(U.getUser());
+  return Call && Call->isCallee(&U);
+}
+
 static std::string faultOf(Instruction &I) {
   if (I.isAtomic())
     return "use atomics or fences on pointers; use tile::atomic_add and the like on a view";
+  // The call has the better message.
+  if (isa<LoadInst>(I) && any_of(I.uses(), isCallee))
+    return "";
   if (isa<LoadInst, StoreInst>(I))
     return faultOfAccess(getLoadStorePointerOperand(&I), isa<StoreInst>(I));
   if (auto *Call = dyn_cast<CallInst>(&I))

@@ -54,7 +54,7 @@ void eraseDeadCode(llvm::Function &F);
 bool branchOnChosenAddresses(llvm::Function &F);
 
 /// Whether it is a function of floating values from CUDA's or C's library, which stays a call.
-/// CUDA's functions of integers are inlined, so that proofs see into them.
+/// Those of CUDA's that take pointers or only integers are inlined, so that proofs see into them.
 bool isMathFunction(const llvm::Function &F);
 
 /// Inlines all that kernels call. It works on copies, since other code may call the same functions.

@@ -12,7 +12,7 @@ FIELDS(Condition, Holds, Message)
 FIELDS(Sharing, First, Second, Freely, Conditions)
 FIELDS(ViewUse, Argument, Written, Injective)
 FIELDS(LaunchChecks, NeedsGrid, Expressions, Conditions, Views, Shared)
-FIELDS(KernelArgument, Name, Type, Parameter, Offset, Bytes, Rank, Writable)
+FIELDS(KernelArgument, Name, Type, Parameter, Offset, Bytes, Rank, Writable, Frozen)
 FIELDS(AlignedView, Argument, Axis)
 FIELDS(TensorMap, Argument, Axes, Box, SwizzleBytes)
 FIELDS(KernelVariant, Symbol, Threads, SharedBytes, Cluster, Persistent, WaitsForEarlierKernel,

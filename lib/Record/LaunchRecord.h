@@ -34,6 +34,8 @@ struct KernelArgument {
   unsigned Rank = 0;
   /// Whether it is a view of elements that are not const.
   bool Writable = false;
+  /// Whether it is a view of elements that no earlier kernel may still be writing.
+  bool Frozen = false;
 };
 
 /// What a variant assumes of one view: that it can be moved 16 bytes at a time. That is, the stride

@@ -60,5 +60,5 @@ struct three_bytes {
 template <int N> [[tile::kernel]] void generic() {
   tile::reshape<N>(tile::arange<6>()); // expected-error {{reshape keeps the number of elements}}
 }
-template void generic<6>();
-template void generic<7>();
+template __global__ void generic<6>();
+template __global__ void generic<7>();
