@@ -154,13 +154,10 @@ struct ThrottleOp : OpBase<ThrottleOp, Effect::Writes> {
   unsigned count() const { return immediate(0); }
 };
 
-/// (accumulator, i1 has_run, initial): after a loop. If that has run, waits for all products and
-/// gives the accumulator's final value.
+/// (accumulator): waits for all products, and gives the accumulator's final value.
 struct SettleOp : OpBase<SettleOp, Effect::Writes> {
   static constexpr llvm::StringLiteral Name = "settle";
   llvm::Value *accumulator() const { return operand(0); }
-  llvm::Value *hasRun() const { return operand(1); }
-  llvm::Value *initial() const { return operand(2); }
 };
 
 //===----------------------------------------------------------------------===//

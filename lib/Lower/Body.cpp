@@ -148,16 +148,8 @@ private:
     } else if (const auto *Read = dyn_cast<ReadOp>(&I)) {
       readShared(E, E.SharedTiles.at(Read->source()), Result);
     } else if (const auto *Settle = dyn_cast<SettleOp>(&I)) {
-      // Once LLVM has turned the loop round, no other path joins it before the wait. At such a join
-      // ptxas would copy sums that are in flight, and serialize the products to allow it.
-      Result.Values = E.valuesWhen(
-          Settle->hasRun(),
-          [&] {
-            Fragment Sum = E.fragment(Settle->accumulator());
-            backgroundEngine().settle(E, Sum);
-            return to_vector(Sum.Values);
-          },
-          E.fragment(Settle->initial()).Values);
+      Result = E.fragment(Settle->accumulator());
+      backgroundEngine().settle(E, Result);
     } else if (const auto *Phi = dyn_cast<PHINode>(&I)) {
       for (Value *&Element : Result.Values)
         Element = E.CreatePHI(tileType(Phi)->element(), Phi->getNumIncomingValues());

@@ -239,8 +239,7 @@ void Emitter::when(Value *Condition, function_ref<void()> Body) {
 }
 
 SmallVector<Value *> Emitter::valuesWhen(Value *Condition,
-                                         function_ref<SmallVector<Value *>()> Body,
-                                         ArrayRef<Value *> Otherwise) {
+                                         function_ref<SmallVector<Value *>()> Body) {
   if (match(Condition, m_One()))
     return Body();
   const DebugLoc Place = getCurrentDebugLocation();
@@ -252,11 +251,10 @@ SmallVector<Value *> Emitter::valuesWhen(Value *Condition,
   BasicBlock *Taking = GetInsertBlock();
   SetInsertPoint(Rest);
   SetCurrentDebugLocation(Place);
-  for (const auto [Index, Result] : enumerate(Results)) {
+  for (Value *&Result : Results) {
     PHINode *Merged = CreatePHI(Result->getType(), 2);
     Merged->addIncoming(std::exchange(Result, Merged), Taking);
-    Merged->addIncoming(
-        Otherwise.empty() ? Constant::getNullValue(Merged->getType()) : Otherwise[Index], Skipping);
+    Merged->addIncoming(Constant::getNullValue(Merged->getType()), Skipping);
   }
   return Results;
 }

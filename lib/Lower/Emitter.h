@@ -107,10 +107,9 @@ public:
   // Control and instructions.
 
   void when(llvm::Value *Condition, llvm::function_ref<void()> Body);
-  /// The same with results, which are `Otherwise`, or else zero, where the condition fails.
+  /// The same with results, which are zero where the condition fails.
   llvm::SmallVector<llvm::Value *>
-  valuesWhen(llvm::Value *Condition, llvm::function_ref<llvm::SmallVector<llvm::Value *>()> Body,
-             llvm::ArrayRef<llvm::Value *> Otherwise = {});
+  valuesWhen(llvm::Value *Condition, llvm::function_ref<llvm::SmallVector<llvm::Value *>()> Body);
   /// A loop that is not unrolled, of one iteration or more. The body updates `Carried`.
   void repeat(unsigned Count, llvm::MutableArrayRef<llvm::Value *> Carried,
               llvm::function_ref<void(llvm::Value *)> Body);

@@ -35,7 +35,7 @@ bool ProgramOrder::mayMeet(const AccessOp &Earlier, const AccessOp &Later) const
   if (From == Later.getParent() && Earlier.comesBefore(&Later))
     return true;
   SmallVector<BasicBlock *> Next(successors(const_cast<BasicBlock *>(From)));
-  return isPotentiallyReachableFromMany(Next, Later.getParent(), &NewTurn);
+  return !Next.empty() && isPotentiallyReachableFromMany(Next, Later.getParent(), &NewTurn);
 }
 
 /// The tile in whose threads an access happens, or null if it has none.

@@ -6,8 +6,8 @@ using namespace llvm;
 
 namespace tilec {
 
-void Chain::replaceResult(const Loop &L, Instruction &Final) const {
-  Sum->replaceUsesWithIf(&Final, [&](const Use &U) {
+void replaceAfterLoop(Instruction &Sum, const Loop &L, Instruction &Final) {
+  Sum.replaceUsesWithIf(&Final, [&](const Use &U) {
     return U.getUser() != &Final && !L.contains(cast<Instruction>(U.getUser()));
   });
 }

@@ -14,9 +14,6 @@ namespace tilec {
 struct Chain {
   llvm::PHINode *Sum = nullptr;
   llvm::SmallVector<MmaOp *, 2> Products;
-
-  /// Makes the code after the loop use another value for the sum.
-  void replaceResult(const llvm::Loop &L, llvm::Instruction &Final) const;
 };
 
 /// The chains of an innermost loop that is left only from its top; none for any other.
@@ -24,6 +21,9 @@ llvm::SmallVector<Chain, 2> chainsOf(const llvm::Loop &L);
 
 /// Whether there are chains, and every product of the loop is in one.
 bool coverProducts(llvm::ArrayRef<Chain> Chains, const llvm::Loop &L);
+
+/// Makes the code after a loop use another value for a sum.
+void replaceAfterLoop(llvm::Instruction &Sum, const llvm::Loop &L, llvm::Instruction &Final);
 
 /// An i1 at the top of a loop: whether an iteration has run. It lets the first one overwrite the
 /// sums, which is cheaper than clearing them.

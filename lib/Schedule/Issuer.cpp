@@ -106,8 +106,8 @@ static void handOver(const Loop &L, ArrayRef<Chain> Chains, Helper &Issuer, Vari
   Cursor = Variables::takeCursor(B, Ring, Variable);
   AwaitOp::create(B, B.getVoidTy(), {Ring, Cursor});
   for (const auto [Index, Each] : enumerate(Chains))
-    Each.replaceResult(L,
-                       *WithdrawOp::create(B, Each.Sum->getType(), {Slot(Cursor, Index), Written}));
+    replaceAfterLoop(*Each.Sum, L,
+                     *WithdrawOp::create(B, Each.Sum->getType(), {Slot(Cursor, Index), Written}));
   ReleaseOp::create(B, B.getVoidTy(), {Ring, Cursor});
 }
 
@@ -154,7 +154,8 @@ void issueFromWorkers(Function &Variant) {
       Value *Sums = DepositOp::create(B, sumsOf(Each.Sum),
                                       {Each.Sum->getIncomingValueForBlock(B.GetInsertBlock())});
       B.SetInsertPoint(&L->getExitBlock()->front());
-      Each.replaceResult(*L, *WithdrawOp::create(B, Each.Sum->getType(), {Sums, B.getTrue()}));
+      replaceAfterLoop(*Each.Sum, *L,
+                       *WithdrawOp::create(B, Each.Sum->getType(), {Sums, B.getTrue()}));
       for (const MmaOp *Product : Each.Products)
         Homes[Product] = {Sums, true};
     }

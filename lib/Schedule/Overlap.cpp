@@ -13,7 +13,13 @@
 #include "Schedule/Stage.h"
 #include "Target/Target.h"
 
+#include "llvm/Analysis/AssumptionCache.h"
+#include "llvm/Analysis/InstructionSimplify.h"
+#include "llvm/Analysis/TargetTransformInfo.h"
 #include "llvm/IR/Dominators.h"
+#include "llvm/Transforms/Utils/BasicBlockUtils.h"
+#include "llvm/Transforms/Utils/LoopRotationUtils.h"
+#include "llvm/Transforms/Utils/LoopUtils.h"
 
 using namespace llvm;
 
@@ -29,7 +35,7 @@ static bool canLinger(const MmaOp &Product, const Loop &L) {
          });
 }
 
-static void setInFlight(MmaOp &Product, Value *Adds) {
+static MmaOp *setInFlight(MmaOp &Product, Value *Adds) {
   SmallVector<Value *> Operands(Product.args());
   Operands.push_back(Adds);
   IRBuilder<> B(&Product);
@@ -37,9 +43,30 @@ static void setInFlight(MmaOp &Product, Value *Adds) {
   Started->setAttributes(Product.getAttributes());
   InFlight.set(*Started);
   Product.replaceAllUsesWith(Started);
+  Product.eraseFromParent();
+  return Started;
 }
 
-static void overlap(Loop &L, const DominatorTree &Dominators, Variables &Previous) {
+/// Moves the loop's test to its end, so that the path round an empty loop joins after the final
+/// wait. At a join before it, ptxas would copy sums that are in flight, and serialize the products
+/// for that.
+static bool rotate(Loop &L, LoopInfo &Loops, DominatorTree &Dominators) {
+  if (any_of(*L.getHeader(),
+             [](const Instruction &I) { return isShared(&I) || I.mayHaveSideEffects(); }))
+    return false;
+  Function &Variant = *L.getHeader()->getParent();
+  const TargetTransformInfo Costs(Variant.getDataLayout());
+  AssumptionCache Assumptions(Variant);
+  formLCSSA(L, Dominators, &Loops, nullptr);
+  if (!LoopRotation(&L, &Loops, &Costs, &Assumptions, &Dominators, nullptr, nullptr,
+                    SimplifyQuery(Variant.getDataLayout()),
+                    /*RotationOnly=*/true, /*Threshold=*/-1U, /*IsUtilMode=*/true))
+    return false;
+  FoldSingleEntryPHINodes(L.getExitBlock());
+  return true;
+}
+
+static void overlap(Loop &L, LoopInfo &Loops, DominatorTree &Dominators, Variables &Previous) {
   const SmallVector<Chain, 2> Chains = chainsOf(L);
   if (!coverProducts(Chains, L))
     return;
@@ -58,22 +85,25 @@ static void overlap(Loop &L, const DominatorTree &Dominators, Variables &Previou
       }
     }
 
+  if (!rotate(L, Loops, Dominators))
+    return;
+
   IRBuilder<> Before(L.getLoopPreheader()->getTerminator()),
       Bottom(L.getLoopLatch()->getTerminator()), After(&L.getExitBlock()->front());
 
   ThrottleOp::create(Bottom, Bottom.getVoidTy(), {Bottom.getInt32(Products.size())});
   Value *HasRun = createHasRun(*L.getHeader(), *L.getLoopPreheader());
   for (const Chain &Each : Chains) {
-    Value *Initial = Each.Sum->getIncomingValueForBlock(L.getLoopPreheader());
-    Each.replaceResult(L,
-                       *SettleOp::create(After, Initial->getType(), {Each.Sum, HasRun, Initial}));
-    if (isZeroTile(Initial))
-      Each.Sum->setIncomingValueForBlock(L.getLoopPreheader(),
-                                         PoisonValue::get(Initial->getType()));
+    auto *Sum = cast<PHINode>(Each.Products.front()->accumulator());
+    Value *Adds = Bottom.getTrue();
+    if (isZeroTile(Sum->getIncomingValueForBlock(L.getLoopPreheader()))) {
+      Sum->setIncomingValueForBlock(L.getLoopPreheader(), PoisonValue::get(Sum->getType()));
+      Adds = HasRun;
+    }
+    Instruction *Last = nullptr;
     for (MmaOp *Product : Each.Products)
-      setInFlight(*Product, isZeroTile(Initial) && Product == Each.Products.front()
-                                ? HasRun
-                                : Bottom.getTrue());
+      Last = setInFlight(*Product, std::exchange(Adds, Bottom.getTrue()));
+    replaceAfterLoop(*Last, L, *SettleOp::create(After, Last->getType(), {Last}));
   }
   for (ReleaseOp *Release : Releases) {
     Release->ring()->needStages(2);
@@ -86,11 +116,11 @@ static void overlap(Loop &L, const DominatorTree &Dominators, Variables &Previou
 }
 
 void overlapProducts(Function &Variant) {
-  const DominatorTree Dominators(Variant);
-  const LoopInfo Loops(Dominators);
+  DominatorTree Dominators(Variant);
+  LoopInfo Loops(Dominators);
   Variables Previous(Variant);
   for (Loop *L : Loops.getLoopsInPreorder())
-    overlap(*L, Dominators, Previous);
+    overlap(*L, Loops, Dominators, Previous);
   Previous.promote();
 }
 
