@@ -11,8 +11,10 @@
 #if TILE_DETAIL_CLANG && __cplusplus >= 202002L
 #include <tile/atomic.h>
 #include <tile/bits.h>
+#include <tile/destinations.h>
 #include <tile/elementwise.h>
 #include <tile/grid.h>
+#include <tile/hand_off.h>
 #include <tile/math.h>
 #include <tile/memory.h>
 #include <tile/mma.h>

@@ -192,6 +192,8 @@ bool Case::absorb() {
 //===----------------------------------------------------------------------===//
 
 void Case::addProducts(const Polynomial &Row, Inequalities &To) const {
+  if (magnitude(Row.Constant) >= Huge)
+    return;
   for (const Polynomial &Factor : Factors) {
     // Two new monomials may cancel, as in (x - y) * (x + y).
     SmallVector<Monomial, 3> New;

@@ -96,6 +96,16 @@ void ConditionWriter::addRequirement(const Term *Holds, const RequireOp &From) {
       Checks.Conditions);
 }
 
+void ConditionWriter::addRoomForGroups(const LastBlockOp &Op) {
+  const Term *Groups = R.T.constant(1);
+  for (const unsigned Axis : {0, 1, 2})
+    if (!Op.spans(Axis))
+      Groups = R.T.multiply(Groups, R.T.blocks(Axis));
+  add(R.T.atMost(Groups, R.T.extent(Op.view()->argument(), 0)),
+      "the grid has more groups than the hand-off" + placeOf(&Op) + " was made for",
+      Checks.Conditions);
+}
+
 void ConditionWriter::addGrounds(const Grounds &On, std::vector<Condition> &To) {
   for (const unsigned Axis : {0, 1, 2})
     if (On.SpareAxes && !R.S.Live[Axis])

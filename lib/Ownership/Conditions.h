@@ -13,6 +13,7 @@ public:
   explicit ConditionWriter(Reading &R) : R(R), Checks(R.S.Record.Checks) {}
 
   void addRequirement(const Term *Holds, const RequireOp &From);
+  void addRoomForGroups(const LastBlockOp &Op);
   /// Adds what proofs rest on to a list, except for what every launch is checked for already.
   void addGrounds(const Grounds &On, std::vector<Condition> &To);
 

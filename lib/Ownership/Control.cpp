@@ -89,15 +89,17 @@ const Term *Reader::readMerge(PHINode &Phi, const TermList &At) {
 // Loops
 //===----------------------------------------------------------------------===//
 
-/// Whether a value may change from one turn of the loop to the next.
-static bool varies(Value *Root, const Loop &L, const ControlFlow &Flow) {
+/// Whether a value may change from one turn of the loop to the next, while the loops inside it that
+/// hold `Among` stay in the same turns.
+static bool varies(Value *Root, const Loop &L, const ControlFlow &Flow,
+                   const BasicBlock *Among = nullptr) {
   SmallSetVector<Value *, 16> Needed;
   Needed.insert(Root);
   for (size_t Next = 0; Next < Needed.size(); ++Next) {
     // A block stands for the branches that lead to it from its dominator.
     if (auto *Block = dyn_cast<BasicBlock>(Needed[Next])) {
       if (Flow.Loops.isLoopHeader(Block))
-        return true;
+        continue;
       for (BasicBlock *From : predecessors(Block)) {
         if (Value *Condition = conditionOf(From))
           Needed.insert(Condition);
@@ -105,7 +107,9 @@ static bool varies(Value *Root, const Loop &L, const ControlFlow &Flow) {
           Needed.insert(From);
       }
     } else if (auto *I = dyn_cast<Instruction>(Needed[Next]); I && L.contains(I)) {
-      if (I->mayReadOrWriteMemory())
+      const Loop *Inner = Flow.Loops.getLoopFor(I->getParent());
+      if (I->mayReadOrWriteMemory() || (Inner != &L && !(Among && Inner->contains(Among))) ||
+          (isa<PHINode>(I) && I->getParent() == L.getHeader()))
         return true;
       Needed.insert_range(I->operand_values());
       if (isa<PHINode>(I))
@@ -176,6 +180,14 @@ const Term *Reader::turn(const Loop &L) {
   return T.opaque(Operator::Variable, symbol(&L), {0, INT64_MAX});
 }
 
+TermList Reader::turnsDeciding(Instruction &I) {
+  TermList Turns;
+  for (const Loop *L = Flow.Loops.getLoopFor(I.getParent()); L; L = L->getParentLoop())
+    if (varies(&I, *L, Flow, I.getParent()))
+      Turns.push_back(turn(*L));
+  return Turns;
+}
+
 /// What each turn adds to the phi, if that is always the same.
 const Term *Reader::constantStep(const Loop &L, PHINode &Phi, const TermList &At) {
   const std::optional<Increment> Step = incrementOf(Phi, L);
@@ -210,8 +222,10 @@ const Term *Reader::readRecurrence(PHINode &Phi, const TermList &At) {
     if (!all_of(Step->Parts, Agreed))
       return nullptr;
     TermList Operands = At;
-    for (const Loop *Around = &L; Around; Around = Around->getParentLoop())
-      Operands.push_back(turn(*Around));
+    Operands.push_back(turn(L));
+    for (const auto &Part : Step->Parts)
+      if (auto *I = dyn_cast<Instruction>(Part.first))
+        Operands.append(turnsDeciding(*I));
     Added = T.opaque(Operator::Unknown, symbol(&Phi, 1),
                      Range::ofSigned(Element->getScalarSizeInBits()), Operands);
   }
@@ -272,7 +286,7 @@ Reader::LoopBound Reader::boundOf(const Loop &L) {
     for (const unsigned Side : {0, 1}) {
       const LoopBound Next =
           boundBy(L, *Test, Side == 0 ? Continues : CmpInst::getSwappedPredicate(Continues), Side);
-      if (Next.Counter && Next.Turn->Sample.High < Bound.Turn->Sample.High)
+      if (Next.Counter && (!Bound.Counter || Next.Turn->Sample.High < Bound.Turn->Sample.High))
         Bound = Next;
     }
   }

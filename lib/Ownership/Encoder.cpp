@@ -6,8 +6,15 @@ using namespace llvm;
 
 namespace tilec::ownership {
 
-/// Bounds from here on come from types. They matter only where something wraps.
-static constexpr Integer Huge = powerOfTwo(24);
+/// Adds the numbers that a truth is made from.
+static void gatherCompared(const Term *X, TermSet &Seen, TermList &Numbers) {
+  if (!Seen.insert(X))
+    return;
+  if (!X->isTruth() || X->Op < Operator::Less || X->Op > Operator::Or)
+    return Numbers.push_back(X);
+  for (const Term *Operand : X->Operands)
+    gatherCompared(Operand, Seen, Numbers);
+}
 
 static Side sideOf(const Term *X, Side On) {
   return X->Reach < (On == Side::OtherBlock ? Scope::Block : Scope::Element) ? Side::First : On;
@@ -126,12 +133,22 @@ void Encoder::define(Variable &V) {
   const Term *X = V.Of;
   const Side On = V.On;
   const Polynomial Result = variable(X, On);
+  TermList Arguments = X->Operands;
+  decltype(Application::Function) Function = {X->Op, X->Value, 0};
+  if (X->Op == Operator::Variable && On == Side::OtherBlock) {
+    Function = {X->Op, X->Value, 1};
+  } else if (X->Op == Operator::Select) {
+    // Truths as numbers would each be one more choice to make.
+    TermSet Seen;
+    Arguments.erase(Arguments.begin());
+    gatherCompared((*X)[0], Seen, Arguments);
+    Function = {X->Op, X->Number, 0};
+  }
   std::vector<Polynomial> Of;
-  for (const Term *Operand : X->Operands)
-    Of.push_back(value(Operand, On));
-  const bool IsPerBlock = X->Op == Operator::Variable && On == Side::OtherBlock;
+  for (const Term *Argument : Arguments)
+    Of.push_back(value(Argument, On));
   if (!Of.empty())
-    V.Applications.push_back({{X->Op, X->Value, IsPerBlock ? 1 : 0}, Of, Result});
+    V.Applications.push_back({Function, Of, Result});
 
   const auto Choose = [&](const Term *If, const Polynomial &Then, const Polynomial &Else) {
     return (fact(If, On) & Formula::equal(Result, Then)) |
@@ -153,7 +170,7 @@ void Encoder::define(Variable &V) {
                    (Formula::equal(Result, Of[0]) | Formula::equal(Result, Of[1]));
     break;
   case Operator::Select:
-    V.Definition = Choose((*X)[0], Of[1], Of[2]);
+    V.Definition = Choose((*X)[0], Of[0], Of[1]);
     break;
   case Operator::And:
   case Operator::Or:
@@ -193,7 +210,7 @@ Problem Encoder::close(std::vector<Formula> Facts) {
     if (!is_contained(P.Facts, V.Definition))
       P.Facts.push_back(V.Definition);
     append_range(P.Applications, V.Applications);
-    // Two choices are equal if their conditions are, so those are followed too.
+
     if (!V.Applications.empty())
       for_each(V.Applications.front().Arguments, Need);
     if (V.Of->Op == Operator::Modulo && (*V.Of)[1]->Bounds.Low >= Huge) {

@@ -48,7 +48,9 @@ enum class Fault : uint8_t {
   VaryingPartition, ///< Not all blocks reach a partition's loop alike.
   NestedPartition,
   PartitionLeftEarly,
-  StrayPiece, ///< A piece is taken by other means than its partition's loop.
+  RepeatedHandOff,
+  VaryingHandOff, ///< Some blocks of a group may skip the hand-off.
+  StrayPiece,     ///< A piece is taken by other means than its partition's loop.
 };
 
 struct Finding {

@@ -12,6 +12,28 @@ struct UniformOp : OpBase<UniformOp, Effect::Writes> {
   static constexpr llvm::StringLiteral Name = "uniform";
 };
 
+/// What the type that owns a view's storage guarantees of its elements.
+enum class Promise : uint8_t {
+  Ascending, ///< None is negative, or below the one before.
+  Unique,    ///< Each is -1, or else positive or zero and unlike all others.
+};
+
+/// void (view, PROMISE): holds for the whole launch, wherever it stands.
+struct PromiseOp : OpBase<PromiseOp, Effect::Writes> {
+  static constexpr llvm::StringLiteral Name = "promise";
+  ViewOp *view() const { return llvm::cast<ViewOp>(operand(0)); }
+  Promise promise() const { return static_cast<Promise>(immediate(1)); }
+};
+
+/// i1 (view, AXES as bits): whether this block is the last to get here, of the group of blocks that
+/// differ only along those axes. The view has an i64 for each group, which is zero between
+/// launches.
+struct LastBlockOp : OpBase<LastBlockOp, Effect::Writes> {
+  static constexpr llvm::StringLiteral Name = "last_block";
+  ViewOp *view() const { return llvm::cast<ViewOp>(operand(0)); }
+  bool spans(unsigned Axis) const { return (immediate(1) >> Axis & 1) != 0; }
+};
+
 } // namespace tilec
 
 #endif // CLANG_TILE_OWNERSHIP_OPS_H

@@ -16,7 +16,7 @@
 #include "IR/Diagnostics.h"
 #include "IR/Kernel.h"
 #include "Ownership/Conditions.h"
-#include "Ownership/Ops.h"
+
 #include "Ownership/Report.h"
 
 #include "llvm/Transforms/Utils/Local.h"
@@ -26,7 +26,7 @@ using namespace llvm;
 namespace tilec::ownership {
 
 /// Each costs a search, and the first are the ones that get read.
-static constexpr size_t MostFindings = 3;
+static constexpr unsigned MostFailures = 6;
 
 static bool isUnchecked(const AccessOp *Access) { return Access->owner() == Owner::Unchecked; }
 
@@ -38,6 +38,34 @@ static bool isAtomicInGrid(const AccessOp *Access) {
 /// Whether it would be a race for the two to meet in different blocks.
 static bool conflict(const AccessOp *A, const AccessOp *B) {
   return (A->writes() || B->writes()) && !(isAtomicInGrid(A) && isAtomicInGrid(B));
+}
+
+/// Each block counts itself in. The last of a group clears the count for the next launch.
+static void expandHandOff(LastBlockOp &Op) {
+  IRBuilder<> B(&Op);
+  Value *Group = B.getInt64(0), *Members = B.getInt64(1);
+  for (const unsigned Axis : {0, 1, 2}) {
+    const auto Widen = [&](Value *V) { return B.CreateZExt(V, B.getInt64Ty()); };
+    Value *Blocks = Widen(NumBlocksOp::create(B, B.getInt32Ty(), B.getInt32(Axis)));
+    if (Op.spans(Axis))
+      Members = B.CreateMul(Members, Blocks);
+    else
+      Group = B.CreateAdd(B.CreateMul(Group, Blocks),
+                          Widen(BidOp::create(B, B.getInt32Ty(), B.getInt32(Axis))));
+  }
+  Value *End = ExtentOp::create(B, B.getInt64Ty(), {Op.view(), B.getInt32(0)});
+  const OperandBundleDef Place = AccessAxis{-1, B.getInt64(0), End, Group}.bundle();
+  const auto Immediate = [&](auto Choice) { return B.getInt32(static_cast<unsigned>(Choice)); };
+  Value *Before = AtomicOp::create(
+      B, B.getInt64Ty(),
+      {Op.view(), Immediate(Owner::Atomic), B.getInt64(1), B.getTrue(), Immediate(AtomicKind::Add),
+       Immediate(MemoryOrder::AcquireRelease), Immediate(MemoryScope::Device)},
+      Place);
+  Value *Last = B.CreateICmpEQ(B.CreateAdd(Before, B.getInt64(1)), Members);
+  StoreOp::create(B, B.getVoidTy(), {Op.view(), Immediate(Owner::Disjoint), B.getInt64(0), Last},
+                  Place);
+  Op.replaceAllUsesWith(Last);
+  Op.eraseFromParent();
 }
 
 namespace {
@@ -64,17 +92,22 @@ private:
   std::vector<SmallVector<AccessOp *>> ByView;
   Grounds Always;
   Findings Found;
+  unsigned Failures = 0;
 };
 } // namespace
 
 void Stage::ask(const Question &Q) {
   const auto Covers = [&](const Finding &F) {
     const auto Has = [&](const Instruction *I) { return I == F.At || I == F.Other; };
-    return F.Kind == Fault::Race ? Has(Q.A) || Has(Q.B) : Has(Q.A) && Has(Q.B);
+    return F.Kind == Fault::Race && (Has(Q.A) || Has(Q.B));
   };
-  if (Found.size() >= MostFindings || any_of(Found, Covers) || Prove.prove(Q, Always, true))
+  // Once the kernel has failed, it is only worth a quick look for more races.
+  const bool Persists = Failures == 0;
+  if (Failures >= MostFailures || any_of(Found, Covers) || Prove.prove(Q, Always, Persists))
     return;
-  if (std::optional<Finding> F = Prove.investigate(Q, Always))
+  std::optional<Finding> F = Prove.investigate(Q, Always, Persists);
+  Failures += F ? 1 : 0;
+  if (F && (Persists || F->Kind == Fault::Race))
     Found.push_back(std::move(*F));
 }
 
@@ -111,6 +144,8 @@ void Stage::writeChecks() {
   LaunchChecks &Checks = S.Record.Checks;
   Checks.NeedsGrid = S.NeedsGrid;
   Write.addGrounds(Always, Checks.Conditions);
+  if (S.HandOff)
+    Write.addRoomForGroups(*S.HandOff);
 
   std::vector<std::pair<Sharing, Grounds>> Shared;
   for (const auto [Number, Accesses] : enumerate(ByView)) {
@@ -159,8 +194,10 @@ void Stage::rewrite() {
       Access->setOwner(Owner::Disjoint);
   }
   for (TileOp *Op : collect<TileOp>(S.Kernel))
-    if (isa<RequireOp, UniformOp>(Op))
+    if (isa<RequireOp, UniformOp, PromiseOp>(Op))
       Op->eraseFromParent();
+  if (S.HandOff)
+    expandHandOff(*S.HandOff);
   writeRecord(S.Kernel, S.Record);
 }
 
@@ -173,6 +210,8 @@ Findings Stage::run() {
     else
       Found.push_back({Fault::VaryingRequire, Op});
   }
+  if (S.HandOff && !Prove.groupsAgree(*S.HandOff, Always))
+    Found.push_back({Fault::VaryingHandOff, S.HandOff});
   if (!Found.empty())
     return Found;
 

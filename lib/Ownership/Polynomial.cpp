@@ -193,6 +193,13 @@ Formula operator|(Formula A, Formula B) {
   return joinTwo(Formula::Any, std::move(A), std::move(B));
 }
 
+bool Formula::operator<(const Formula &Other) const {
+  if (const auto Order = std::tie(Kind, Of) <=> std::tie(Other.Kind, Other.Of); Order != 0)
+    return Order < 0;
+  const auto [Mine, Theirs] = std::ranges::mismatch(Parts, Other.Parts);
+  return Theirs != Other.Parts.end() && (Mine == Parts.end() || *Mine < *Theirs);
+}
+
 void Formula::substitute(unsigned Variable, const Polynomial &By) {
   if (!isAtomic()) {
     for (Formula &Part : Parts)

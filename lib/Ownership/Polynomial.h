@@ -11,6 +11,9 @@
 
 namespace tilec::ownership {
 
+/// Bounds from here on come from types. They matter only where something wraps.
+inline constexpr Integer Huge = powerOfTwo(24);
+
 /// A product of up to six variables, which are numbered from 1. The empty product is 1.
 class Monomial {
 public:
@@ -94,6 +97,7 @@ struct Formula {
   }
 
   bool operator==(const Formula &) const = default;
+  bool operator<(const Formula &Other) const;
 };
 
 Formula operator&(Formula A, Formula B);

@@ -10,11 +10,14 @@
 #include "Ownership/Solver.h"
 #include "Ownership/Witness.h"
 
+#include "llvm/Analysis/CFG.h"
+
 using namespace llvm;
 
 namespace tilec::ownership {
 
-static constexpr int64_t QuickSteps = 150'000, PersistentSteps = 3'000'000;
+static constexpr int64_t GlanceSteps = 15'000, QuickSteps = 60'000, MostSteps = 1'000'000;
+static constexpr int64_t WitnessSteps = 160'000;
 
 static bool isLemma(const Term *X) {
   return X->Op == Operator::Assume && !X->assumes(Assumption::Fits);
@@ -27,6 +30,15 @@ const Term *Prover::require(RequireOp &Op, Grounds &On) {
   Requirements.push_back(T.either(T.negate(Runs), Condition));
   gather(Requirements.back(), On.Terms);
   return Requirements.back();
+}
+
+bool Prover::groupsAgree(LastBlockOp &Op, Grounds &On) {
+  TermSet Parts;
+  gather(Read.reached(Op.getParent()), Parts);
+  On.Terms.insert_range(Parts);
+  return all_of(Parts, [&](const Term *X) {
+    return X->Op != Operator::Variable || (X->isBlockIndex() && !Op.spans(X->Axis));
+  });
 }
 
 const Prover::Access &Prover::read(AccessOp *Op) {
@@ -83,7 +95,53 @@ Formula Prover::apart(const Question &Q, Detail Level) {
   return Differ(Index, Index) & Apart;
 }
 
-Problem Prover::pose(const Question &Q, Detail Level) {
+/// In one group, only one block is last, and what it does then follows what the others did before.
+Formula Prover::handOff(const Question &Q) {
+  LastBlockOp *Op = R.S.HandOff;
+  const auto NotLast = [&](Side On) { return Encode.fact(Read.bits(Op), On, /*Holds=*/false); };
+  const auto Around = [&](const AccessOp *Before, const AccessOp *After) {
+    return R.S.Flow.Dominators.dominates(Op, After) && !isPotentiallyReachable(Op, Before);
+  };
+  Formula Unordered = Around(Q.A, Q.B)   ? NotLast(Q.Other)
+                      : Around(Q.B, Q.A) ? NotLast(Side::First)
+                                         : NotLast(Side::First) | NotLast(Q.Other);
+  for (const unsigned Axis : {0, 1, 2})
+    if (R.S.Live[Axis] && !Op->spans(Axis))
+      Unordered = Unordered | Formula::unequal(Encode.value(T.bid(Axis), Side::First),
+                                               Encode.value(T.bid(Axis), Q.Other));
+  return Unordered;
+}
+
+/// Relates each two loads from a view whose type makes a promise.
+void Prover::addPromises(const Question &Q, std::vector<Formula> &Facts) {
+  struct Loaded {
+    Integer View;
+    Polynomial At, Value;
+  };
+  SmallVector<Loaded> Loads;
+  for (const auto &[Op, On] : {std::pair(Q.A, Side::First), std::pair(Q.B, Q.Other)}) {
+    for (const Term *X : read(Op).Rests[Everything]) {
+      if (X->Op != Operator::Load || !R.S.Promises.contains(X->Value))
+        continue;
+      const Loaded New = {X->Value, Encode.value((*X)[0], On), Encode.value(X, On)};
+      for (const Loaded &Old : Loads) {
+        if (Old.View != New.View)
+          continue;
+        if (R.S.Promises.lookup(New.View) == Promise::Unique) {
+          Facts.push_back(Formula::equal(Old.At, New.At) | Formula::less(New.Value, 0) |
+                          Formula::unequal(Old.Value, New.Value));
+          continue;
+        }
+        for (const auto &[Low, High] : {std::pair(&Old, &New), std::pair(&New, &Old)})
+          Facts.push_back(Formula::less(High->At, Low->At) |
+                          Formula::atMost(Low->Value, High->Value));
+      }
+      Loads.push_back(New);
+    }
+  }
+}
+
+std::vector<Formula> Prover::pose(const Question &Q, Detail Level) {
   const Access &A = read(Q.A), &B = read(Q.B);
   std::vector<Formula> Facts = {apart(Q, Level)};
   for (const auto [X, Y] : zip(A.Element, B.Element))
@@ -95,8 +153,11 @@ Problem Prover::pose(const Question &Q, Detail Level) {
       Facts.push_back(Encode.fact((*Lemma)[1], On));
   }
   if (Level == Addresses)
-    return Encode.close(std::move(Facts));
+    return Facts;
 
+  if (R.S.HandOff && Q.Other == Side::OtherBlock)
+    Facts.push_back(handOff(Q));
+  addPromises(Q, Facts);
   for (const Term *Requirement : Requirements)
     Facts.push_back(Encode.fact(Requirement, Side::First));
   for (const unsigned Axis : seq(Q.A->rank()))
@@ -110,7 +171,7 @@ Problem Prover::pose(const Question &Q, Detail Level) {
         A.Parts.contains(Turn) && B.Parts.contains(Turn))
       Facts.push_back(Formula::equal(Encode.value(Turn, Side::First), Encode.value(Turn, Q.Other)));
   }
-  return Encode.close(std::move(Facts));
+  return Facts;
 }
 
 void Prover::accept(const Question &Q, Detail Level, Grounds &On) {
@@ -120,29 +181,18 @@ void Prover::accept(const Question &Q, Detail Level, Grounds &On) {
 }
 
 bool Prover::prove(const Question &Q, Grounds &On, bool Persists) {
-  const Access &A = read(Q.A), &B = read(Q.B);
-  decltype(Answered)::key_type Key;
-  for (const auto [X, Y] : zip(A.Element, B.Element))
-    Key.first.push_back(Encode.value(X, Side::First) - Encode.value(Y, Q.Other));
-  for (const Access *Of : {&A, &B}) {
-    for (const ArrayRef<const Term *> List :
-         {ArrayRef(Of->Lemmas[Addresses]), ArrayRef(Of->Position), ArrayRef(Of->Piece),
-          ArrayRef(Of->Counts)}) {
-      append_range(Key.second, List);
-      Key.second.push_back(nullptr);
+  for (const Detail Level : {Addresses, Everything}) {
+    const auto Entry = Tried.try_emplace(pose(Q, Level), 0).first;
+    auto &[Facts, Failed] = *Entry;
+    const int64_t Steps = Level == Addresses ? GlanceSteps : Persists ? MostSteps : QuickSteps;
+    if (int64_t Budget = Steps; Failed && *Failed < Steps)
+      Failed = refuteByAlgebra(Encode.close(Facts), Budget) ? std::nullopt : std::optional(Steps);
+    if (!Failed) {
+      accept(Q, Level, On);
+      return true;
     }
   }
-  Key.first.emplace_back(static_cast<Integer>(Q.Other));
-  const auto Refutes = [&](Detail Level, int64_t Budget) {
-    return refuteByAlgebra(pose(Q, Level), Budget);
-  };
-  const auto [Answer, IsNew] = Answered.try_emplace(std::move(Key));
-  if (IsNew)
-    Answer->second = Refutes(Addresses, QuickSteps);
-  if (!Answer->second && !Refutes(Everything, Persists ? PersistentSteps : QuickSteps))
-    return false;
-  accept(Q, Answer->second ? Addresses : Everything, On);
-  return true;
+  return false;
 }
 
 const Instruction *Prover::unknownIn(const Question &Q) {
@@ -156,11 +206,12 @@ const Instruction *Prover::unknownIn(const Question &Q) {
   return Found;
 }
 
-std::optional<Finding> Prover::investigate(const Question &Q, Grounds &On) {
+std::optional<Finding> Prover::investigate(const Question &Q, Grounds &On, bool Persists) {
   const bool WithinBlock = Q.Other == Side::OtherElement;
   WitnessSearch Search(R.S, *Q.A, *Q.B, WithinBlock, Requirements);
-  std::optional<Witness> Example = Search.amongSmallLaunches();
-  if (!Example) {
+  std::optional<Witness> Example =
+      Search.amongSmallLaunches(Persists ? WitnessSteps : WitnessSteps / 16);
+  if (!Example && Persists) {
     TermSet Parts = read(Q.A).Parts;
     Parts.insert_range(read(Q.B).Parts);
     for (const Term *Requirement : Requirements)
@@ -177,8 +228,10 @@ std::optional<Finding> Prover::investigate(const Question &Q, Grounds &On) {
     for (const Term *Input : Inputs)
       Wanted.push_back(Encode.value(Input, Side::First));
 
-    const auto [Refuted, V] = askSolver(pose(Q, Everything), Wanted);
+    const std::vector<Formula> Facts = pose(Q, Everything);
+    const auto [Refuted, V] = askSolver(Encode.close(Facts), Wanted);
     if (Refuted) {
+      Tried[Facts] = std::nullopt;
       accept(Q, Everything, On);
       return std::nullopt;
     }

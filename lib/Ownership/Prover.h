@@ -31,10 +31,13 @@ public:
   /// cannot evaluate it.
   const Term *require(RequireOp &Op, Grounds &On);
 
+  /// Whether the blocks of each group agree on reaching the hand-off.
+  bool groupsAgree(LastBlockOp &Op, Grounds &On);
+
   /// Whether algebra shows that the answer is no. Gives up soon unless `Persists`.
   bool prove(const Question &Q, Grounds &On, bool Persists);
   /// For what `prove` could not: finds a witness, or a proof by the solver, or says that it cannot.
-  std::optional<Finding> investigate(const Question &Q, Grounds &On);
+  std::optional<Finding> investigate(const Question &Q, Grounds &On, bool Persists);
 
   /// Whether the access is to exactly the piece of the partition around it.
   bool isOwnPiece(AccessOp &Access);
@@ -52,7 +55,9 @@ private:
   const Access &read(AccessOp *Op);
   bool tellsByBlock(const Question &Q, Detail Level);
   Formula apart(const Question &Q, Detail Level);
-  Problem pose(const Question &Q, Detail Level);
+  Formula handOff(const Question &Q);
+  void addPromises(const Question &Q, std::vector<Formula> &Facts);
+  std::vector<Formula> pose(const Question &Q, Detail Level);
   void accept(const Question &Q, Detail Level, Grounds &On);
   const llvm::Instruction *unknownIn(const Question &Q);
 
@@ -62,8 +67,8 @@ private:
   Encoder Encode;
   TermList Requirements;
   std::map<AccessOp *, Access> Accesses;
-  /// Answers from the addresses alone, by their differences and all else that they were drawn from.
-  std::map<std::pair<std::vector<Polynomial>, std::vector<const Term *>>, bool> Answered;
+  /// The most steps that algebra has failed with on these facts, or nothing if it refuted them.
+  std::map<std::vector<Formula>, std::optional<int64_t>> Tried;
 };
 
 } // namespace tilec::ownership

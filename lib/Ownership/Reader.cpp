@@ -40,12 +40,11 @@ Integer Reader::symbol(const void *Of, unsigned Part) {
 }
 
 const Term *Reader::opaque(Instruction &I, const TermList &At) {
-  const Instruction &InKernel = Site ? *Site : I;
+  Instruction &InKernel = Site ? *Site : I;
   TermList Operands = Site ? SitePosition : At;
   const bool Agreed = R.S.onValue(&InKernel, InKernel.getParent()) == Agreement::Always;
   if (Agreed)
-    for (const Loop *L = R.S.Flow.Loops.getLoopFor(InKernel.getParent()); L; L = L->getParentLoop())
-      Operands.push_back(Reader(R).turn(*L));
+    Operands.append(Reader(R).turnsDeciding(InKernel));
   const Term *X = T.opaque(Agreed ? Operator::Unknown : Operator::Variable, symbol(&I), rangeOf(&I),
                            std::move(Operands));
   R.Origin.try_emplace(X, &InKernel);
@@ -332,7 +331,10 @@ const Term *Reader::readLoad(LoadOp &Load, const TermList &At) {
     return nullptr;
   TermList Element;
   const Term *Touched = locate(Load, At, Element);
-  const Term *X = T.opaque(Operator::Load, Load.view()->argument(), rangeOf(&Load), Element);
+  Range Bounds = rangeOf(&Load);
+  if (const auto Kept = R.S.Promises.find(Load.view()->argument()); Kept != R.S.Promises.end())
+    Bounds.Low = Kept->second == Promise::Ascending ? 0 : -1;
+  const Term *X = T.opaque(Operator::Load, Load.view()->argument(), Bounds, Element);
   R.Origin.try_emplace(X, &Load);
   return T.select(Touched, X, bits(Load.padding()));
 }

@@ -79,6 +79,8 @@ private:
   const Term *reachedFromDominator(llvm::BasicBlock *Block);
   const Term *readMerge(llvm::PHINode &Phi, const TermList &At);
   const Term *readRecurrence(llvm::PHINode &Phi, const TermList &At);
+  /// The turns of those loops around an instruction that its value depends on.
+  TermList turnsDeciding(llvm::Instruction &I);
 
   /// What a loop's exit test says about one of its counters, and so about its turns.
   struct LoopBound {

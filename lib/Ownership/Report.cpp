@@ -112,6 +112,10 @@ void report(const Finding &F, const Subject &S) {
   case Fault::PartitionLeftEarly:
     return error(*F.At, "a partition's loop cannot be left early, or the block's other pieces "
                         "would be skipped; use 'continue'");
+  case Fault::RepeatedHandOff:
+    return error(*F.At, "a kernel may call is_last only once, and not in a loop");
+  case Fault::VaryingHandOff:
+    return error(*F.At, "all blocks of a group must call is_last, or none of them");
   case Fault::StrayPiece:
     return error(*F.At, "a partition gives its pieces only to a range-based for loop");
   }

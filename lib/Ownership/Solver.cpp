@@ -12,7 +12,7 @@ using namespace llvm;
 
 namespace tilec::ownership {
 
-static constexpr unsigned StepLimit = 150'000;
+static constexpr unsigned StepLimit = 60'000;
 
 namespace {
 class Translation {

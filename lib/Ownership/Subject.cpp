@@ -2,7 +2,6 @@
 
 #include "Ownership/Subject.h"
 #include "IR/Kernel.h"
-#include "Ownership/Ops.h"
 
 #include "llvm/ADT/PostOrderIterator.h"
 #include "llvm/Analysis/CFG.h"
@@ -52,13 +51,24 @@ bool mayRepeat(const AccessOp &Access) {
 }
 
 Subject::Subject(Function &Kernel)
-    : Kernel(Kernel), Record(readRecord(Kernel)), Flow(Kernel), Accesses(collect<AccessOp>(Kernel)),
-      Written(Record.Arguments.size()), Trusted(Record.Arguments.size()) {
+    : Kernel(Kernel), Record(readRecord(Kernel)), Flow(Kernel), Written(Record.Arguments.size()),
+      Trusted(Record.Arguments.size()) {
+  for (BasicBlock *Block : ReversePostOrderTraversal<Function *>(&Kernel))
+    for (Instruction &I : *Block)
+      if (auto *Access = dyn_cast<AccessOp>(&I))
+        Accesses.push_back(Access);
   for (const AccessOp *Access : Accesses)
     if (Access->writes())
       Written.set(Access->view()->argument());
   for (const BidOp *Bid : collect<BidOp>(Kernel))
     Live[Bid->axis()] = true;
+  for (const PromiseOp *Op : collect<PromiseOp>(Kernel))
+    Promises[Op->view()->argument()] = Op->promise();
+  for (LastBlockOp *Op : collect<LastBlockOp>(Kernel)) {
+    HandOff = Op;
+    for (const unsigned Axis : {0, 1, 2})
+      Live[Axis] |= Op->spans(Axis);
+  }
   NeedsGrid = is_contained(Live, true) || !collect<NumBlocksOp>(Kernel).empty();
   // The runtime may pick any number of blocks for such a kernel.
   if (!NeedsGrid && (!collect<PartitionOp>(Kernel).empty() || !Record.Partitions.empty()))
@@ -204,6 +214,9 @@ Findings Subject::checkStructure() {
   if (!Found.empty())
     return Found;
 
+  for (const LastBlockOp *Op : collect<LastBlockOp>(Kernel))
+    if (Op != HandOff || Flow.Loops.getLoopFor(Op->getParent()))
+      Found.push_back({Fault::RepeatedHandOff, Op});
   for (const UniformOp *Op : collect<UniformOp>(Kernel))
     if (!all_of(Op->args(),
                 [&](const Value *V) { return needAgreement(onValue(V, Op->getParent())); }))

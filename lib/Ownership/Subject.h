@@ -4,6 +4,7 @@
 #define CLANG_TILE_OWNERSHIP_SUBJECT_H
 
 #include "Ownership/Finding.h"
+#include "Ownership/Ops.h"
 
 #include "llvm/ADT/BitVector.h"
 #include "llvm/Analysis/LoopInfo.h"
@@ -38,7 +39,7 @@ class Subject {
 public:
   explicit Subject(llvm::Function &Kernel);
 
-  /// Holds the kernel to the rules for partitions. The rest of the stage relies on them.
+  /// Holds the kernel to the rules for partitions and hand-offs, which the rest relies on.
   Findings checkStructure();
 
   /// Whether the load is from a view that the kernel never writes.
@@ -60,6 +61,9 @@ public:
   /// The grid's axes on which the kernel can tell blocks apart.
   std::array<bool, 3> Live = {};
   bool NeedsGrid = false;
+  /// By argument.
+  llvm::SmallDenseMap<unsigned, Promise> Promises;
+  LastBlockOp *HandOff = nullptr;
 
 private:
   void findAgreement();

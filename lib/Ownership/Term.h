@@ -61,6 +61,7 @@ struct Term {
   bool isConstant() const { return Op == Operator::Constant; }
   bool is(Integer X) const { return isConstant() && Value == X; }
   bool isInput() const { return Op >= Operator::Scalar && Op <= Operator::Blocks; }
+  bool isBlockIndex() const { return Op == Operator::Variable && Value == 0; }
   bool isTruth() const { return Range{0, 1}.contains(Bounds); }
   bool isNegation() const {
     return Op == Operator::Equal && Operands[1]->is(0) && Operands[0]->isTruth();

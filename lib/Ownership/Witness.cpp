@@ -8,7 +8,7 @@ using namespace llvm;
 
 namespace tilec::ownership {
 
-static constexpr int64_t StepsInAll = 250'000, StepsALaunch = 60'000, MostBlocks = 64;
+static constexpr int64_t StepsALaunch = 60'000, MostBlocks = 64;
 static constexpr unsigned MostTrials = 400;
 
 WitnessSearch::WitnessSearch(const Subject &S, const AccessOp &A, const AccessOp &B,
@@ -147,16 +147,15 @@ std::optional<Witness> WitnessSearch::attemptAllBlocks(const Sizes &Launch) {
   return attempt(Launch, Blocks);
 }
 
-std::optional<Witness> WitnessSearch::amongSmallLaunches() {
-  int64_t Left = StepsInAll;
-  for (unsigned Trial = 0; Trial < MostTrials && Left > 0; ++Trial) {
+std::optional<Witness> WitnessSearch::amongSmallLaunches(int64_t Steps) {
+  for (unsigned Trial = 0; Trial < MostTrials && Steps > 0; ++Trial) {
     Sizes Launch = draw(Trial);
     if (!repair(Launch))
       continue;
     Budget = StepsALaunch;
     if (std::optional<Witness> Found = attemptAllBlocks(Launch))
       return Found;
-    Left -= StepsALaunch - Budget;
+    Steps -= StepsALaunch - Budget;
   }
   return std::nullopt;
 }

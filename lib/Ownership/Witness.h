@@ -18,7 +18,7 @@ public:
                 llvm::ArrayRef<const Term *> Requirements);
 
   /// Tries a fixed sequence of small launches.
-  std::optional<Witness> amongSmallLaunches();
+  std::optional<Witness> amongSmallLaunches(int64_t Steps);
   /// Tries the launch with these inputs, above all in these two blocks.
   std::optional<Witness> near(llvm::ArrayRef<const Term *> Inputs, llvm::ArrayRef<int64_t> Values,
                               const std::array<BlockIndex, 2> &Blocks);

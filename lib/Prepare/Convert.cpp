@@ -99,7 +99,7 @@ private:
     if (is_contained({"", "type", "axis"}, Name))
       return nullptr;
     if (is_contained({"extent", "stride", "subscript", "slice", "reorder", "unchecked", "partition",
-                      "load", "store", "atomic"},
+                      "promise", "last_block", "load", "store", "atomic"},
                      Name)) {
       const std::optional<Window> View = windowOf(In[0]);
       return View ? convertOnView(Name, *View, Result, Operands(In).drop_front()) : nullptr;
@@ -134,6 +134,8 @@ private:
       });
     if (Name == "partition")
       return convertPartition(View, In.take_front(View.rank()), In.drop_front(View.rank()));
+    if (Name == "promise" || Name == "last_block")
+      return createOp(B, Name, Effect::Writes, Result, {View.Root, In[0]});
     if (Name == "subscript") {
       View = View.subscript(B, In[0]);
     } else if (Name == "slice") {

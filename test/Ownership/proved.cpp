@@ -303,3 +303,43 @@ KERNEL hashed(Vector v) { tile::store(v, {unsigned(bid(0)) * 2654435761U}, ones<
 KERNEL hashedInOwnRow(Matrix v) {
   tile::store(v, {bid(0), unsigned(bid(0)) * 2654435761U >> 24}, ones<1, 1>());
 }
+
+// Destinations from data, and the hand-off
+
+KERNEL packedSequences(tile::segments_view sequences, Matrix v) {
+  tile::store(sequences.slice(v, 0, bid(1)), {bid(0), 0}, ones<64, 16>());
+}
+KERNEL segmentByElement(tile::segments_view sequences, Vector v) {
+  for (long i = sequences.begin(bid(0)); i < sequences.end(bid(0)); ++i)
+    tile::store_scalar(v, {i}, tile::load_scalar(v, {i}) + 1);
+}
+KERNEL groupedProducts(tile::segments_view groups, Matrix v) {
+  for (int g = 0; g < groups.count(); ++g)
+    for (auto p : tile::partition<16, 16>(groups.slice(v, 0, g)))
+      p.store(p.load() + 1);
+}
+KERNEL pagedCache(tile::unique_indices_view slots, Batch pages) {
+  const int slot = slots[bid(0)];
+  tile::store(pages[slot / 16], {slot % 16, 0}, ones<1, 64>());
+}
+KERNEL routedRows(tile::segments_view experts, tile::unique_indices_view tokens, Matrix v) {
+  const auto mine = tokens.slice(experts.begin(bid(1)), experts.end(bid(1)));
+  tile::scatter(v, tile::reshape<16, 1>(mine.load<16>(bid(0))),
+                tile::reshape<1, 8>(tile::arange<8>()), ones<16, 8>());
+}
+KERNEL splitK(Batch partial, tile::hand_off_view arrivals, Matrix v) {
+  if (bid(0) >= v.extent(0))
+    return;
+  tile::store(partial[bid(2)], {bid(0), bid(1)}, ones<16, 16>());
+  if (!arrivals.is_last<2>())
+    return;
+  auto total = tile::zeros<int, 16, 16>();
+  for (int i = 0; i < num_blocks(2); ++i)
+    total += tile::load<16, 16>(partial[i], {bid(0), bid(1)});
+  tile::store(v, {bid(0), bid(1)}, total);
+}
+KERNEL sumOfAll(Vector v, tile::hand_off_view arrivals, Vector total) {
+  tile::atomic_add(total, {0}, bid(0));
+  if (arrivals.is_last<0>())
+    tile::store_scalar(v, {0}, tile::load_scalar(total, {0}));
+}

@@ -95,3 +95,33 @@ KERNEL returns(Vector v) {
 KERNEL byHand(Vector v) {
   (*tile::partition<16>(v).begin()).store(ones<16>()); // expected-error {{a partition gives its pieces only to a range-based for loop}}
 }
+
+KERNEL sameSegment(tile::segments_view sequences, Vector v) {
+  tile::store(sequences.slice(v, 0, bid(0) / 2), {0}, ones<64>()); // expected-error {{cannot prove}} expected-note {{from memory}}
+}
+KERNEL pastTheSegment(tile::segments_view sequences, Vector v) {
+  tile::store_at(v, {sequences.begin(bid(0))}, ones<64>()); // expected-error {{cannot prove}} expected-note {{from memory}}
+}
+KERNEL noneBecomesAnIndex(tile::unique_indices_view slots, Vector v) {
+  tile::store_scalar(v, {slots[bid(0)] + 1L}, 1); // expected-error {{cannot prove}} expected-note {{from memory}}
+}
+KERNEL readsAnotherGroup(Matrix v, tile::hand_off_view arrivals, Vector out) {
+  tile::store_scalar(v, {bid(0), bid(1)}, 1); // expected-error {{cannot prove}}
+  if (arrivals.is_last<1>()) // expected-note {{cannot follow}}
+    tile::store_scalar(out, {bid(0)}, tile::load_scalar(v, {0, 0})); // expected-note {{the other access}}
+}
+KERNEL writesAfterArriving(Vector v, tile::hand_off_view arrivals, Vector out) {
+  const bool last = arrivals.is_last<0>(); // expected-note {{cannot follow}}
+  tile::store_scalar(v, {bid(0)}, 1); // expected-error {{cannot prove}}
+  if (last)
+    tile::store(out, {0}, tile::load<64>(v, {0})); // expected-note {{the other access}}
+}
+KERNEL someArrive(tile::hand_off_view arrivals, Vector v) {
+  if (bid(0) < 4 && arrivals.is_last<0>()) // expected-error {{all blocks of a group must call is_last}}
+    tile::store_scalar(v, {0}, 1);
+}
+KERNEL arrivesAgain(tile::hand_off_view arrivals, Vector v, int n) {
+  for (int i = 0; i < n; ++i)
+    if (arrivals.is_last<0>()) // expected-error {{only once, and not in a loop}}
+      tile::store_scalar(v, {i}, 1);
+}

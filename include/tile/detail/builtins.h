@@ -56,6 +56,10 @@ TILE_DETAIL_BUILTIN(reorder);   // (view, axis...)
 TILE_DETAIL_BUILTIN(unchecked); // (view)
 TILE_DETAIL_BUILTIN(partition); // (view, tile extent..., count...)
 
+// For the ownership stage, with the operands of its operations of the same names.
+TILE_DETAIL_BUILTIN(promise);
+TILE_DETAIL_BUILTIN(last_block);
+
 // Each builtin from here on that gives a tile or an element takes, first, its `type`.
 TILE_DETAIL_BUILTIN(type);  // (sample of a lane, lanes, extent...)
 TILE_DETAIL_BUILTIN(words); // (uint32...): a wide scalar.
