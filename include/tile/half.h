@@ -4,9 +4,11 @@
 #include <tile/detail/element.h>
 
 #if TILE_DETAIL_CLANG && defined(__CUDA_ARCH__)
-#define TILE_DETAIL_NATIVE_HALF() true
+#define TILE_DETAIL_NATIVE_HALF() (!__builtin_is_constant_evaluated())
+#elif TILE_DETAIL_PLUGIN
+#define TILE_DETAIL_NATIVE_HALF() (!__builtin_is_constant_evaluated() && TILE_IS_ABSTRACT())
 #else
-#define TILE_DETAIL_NATIVE_HALF() TILE_IS_ABSTRACT()
+#define TILE_DETAIL_NATIVE_HALF() false
 #endif
 
 namespace tile {
@@ -14,7 +16,8 @@ namespace detail {
 
 /// The exponent and fraction fields of the number nearest to `|value|`, ties to even, in a binary
 /// format with subnormals. Past the format's range the result is larger than any of its numbers.
-TILE_HOST_DEVICE inline uint64_t round_magnitude(double value, int fraction_bits, int bias) {
+TILE_HOST_DEVICE TILE_DETAIL_CONSTEXPR uint64_t round_magnitude(double value, int fraction_bits,
+                                                                int bias) {
   const uint64_t bits = bit_cast<uint64_t>(value), one = 1;
   const int exponent = int(bits >> 52 & 0x7ff) - 1023 + bias;
   const int dropped = 52 - fraction_bits + (exponent < 1 ? 1 - exponent : 0);
@@ -27,7 +30,8 @@ TILE_HOST_DEVICE inline uint64_t round_magnitude(double value, int fraction_bits
   return rounded + (exponent < 1 ? 0 : uint64_t(exponent - 1) << fraction_bits);
 }
 
-TILE_HOST_DEVICE inline uint16_t encode_half(double value, int fraction_bits, int bias) {
+TILE_HOST_DEVICE TILE_DETAIL_CONSTEXPR uint16_t encode_half(double value, int fraction_bits,
+                                                            int bias) {
   const uint64_t infinity = uint64_t(2 * bias + 1) << fraction_bits;
   if (value != value)
     return 0x7fff;
@@ -36,7 +40,7 @@ TILE_HOST_DEVICE inline uint16_t encode_half(double value, int fraction_bits, in
                   (magnitude < infinity ? magnitude : infinity));
 }
 
-TILE_HOST_DEVICE inline float decode_f16(uint32_t bits) {
+TILE_HOST_DEVICE TILE_DETAIL_CONSTEXPR float decode_f16(uint32_t bits) {
   const uint32_t exponent = bits >> 10 & 31, fraction = bits & 1023;
   const float magnitude =
       exponent == 0
@@ -65,50 +69,48 @@ template <class T> struct float_assignments {
 
 /// IEEE half precision. Conversions round to nearest, ties to even.
 class f16 : detail::float_assignments<f16> {
-public:
-  f16() = default;
-  TILE_HOST_DEVICE f16(float value) : bits_(encode(value)) {}
-  template <class T, class = std::enable_if_t<std::is_arithmetic_v<T>>>
-  TILE_HOST_DEVICE f16(T value) : bits_(encode(double(value))) {}
-
-  TILE_HOST_DEVICE operator float() const {
-    if (TILE_DETAIL_NATIVE_HALF())
-      return float(detail::bit_cast<detail::native_f16>(bits_));
-    return detail::decode_f16(bits_);
-  }
-
-private:
-  template <class T> static TILE_HOST_DEVICE uint16_t encode(T value) {
+  template <class T> static TILE_HOST_DEVICE TILE_DETAIL_CONSTEXPR uint16_t encode(T value) {
     if (TILE_DETAIL_NATIVE_HALF())
       return detail::bit_cast<uint16_t>(detail::native_f16(value));
     return detail::encode_half(value, 10, 15);
   }
 
   uint16_t bits_;
+
+public:
+  f16() = default;
+  TILE_HOST_DEVICE TILE_DETAIL_CONSTEXPR f16(float value) : bits_(encode(value)) {}
+  template <class T, class = std::enable_if_t<std::is_arithmetic_v<T>>>
+  TILE_HOST_DEVICE TILE_DETAIL_CONSTEXPR f16(T value) : bits_(encode(double(value))) {}
+
+  TILE_HOST_DEVICE TILE_DETAIL_CONSTEXPR operator float() const {
+    if (TILE_DETAIL_NATIVE_HALF())
+      return float(detail::bit_cast<detail::native_f16>(bits_));
+    return detail::decode_f16(bits_);
+  }
 };
 
 /// The upper half of a `float`. Conversions round to nearest, ties to even.
 class bf16 : detail::float_assignments<bf16> {
-public:
-  bf16() = default;
-  TILE_HOST_DEVICE bf16(float value) : bits_(encode(value)) {}
-  template <class T, class = std::enable_if_t<std::is_arithmetic_v<T>>>
-  TILE_HOST_DEVICE bf16(T value) : bits_(encode(double(value))) {}
-
-  TILE_HOST_DEVICE operator float() const {
-    if (TILE_DETAIL_NATIVE_HALF())
-      return float(detail::bit_cast<detail::native_bf16>(bits_));
-    return detail::bit_cast<float>(uint32_t(bits_) << 16);
-  }
-
-private:
-  template <class T> static TILE_HOST_DEVICE uint16_t encode(T value) {
+  template <class T> static TILE_HOST_DEVICE TILE_DETAIL_CONSTEXPR uint16_t encode(T value) {
     if (TILE_DETAIL_NATIVE_HALF())
       return detail::bit_cast<uint16_t>(detail::native_bf16(value));
     return detail::encode_half(value, 7, 127);
   }
 
   uint16_t bits_;
+
+public:
+  bf16() = default;
+  TILE_HOST_DEVICE TILE_DETAIL_CONSTEXPR bf16(float value) : bits_(encode(value)) {}
+  template <class T, class = std::enable_if_t<std::is_arithmetic_v<T>>>
+  TILE_HOST_DEVICE TILE_DETAIL_CONSTEXPR bf16(T value) : bits_(encode(double(value))) {}
+
+  TILE_HOST_DEVICE TILE_DETAIL_CONSTEXPR operator float() const {
+    if (TILE_DETAIL_NATIVE_HALF())
+      return float(detail::bit_cast<detail::native_bf16>(bits_));
+    return detail::bit_cast<float>(uint32_t(bits_) << 16);
+  }
 };
 
 namespace detail {

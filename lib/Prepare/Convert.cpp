@@ -170,8 +170,23 @@ private:
     return PartitionOp::create(B, TargetExtType::get(B.getContext(), "tile.partition"), Counts);
   }
 
+  /// Whether an access has the element, rank and constness of the parameter that it reaches.
+  bool matches(const Window &View, Operands In, bool Loads) {
+    const Value *Moved = valuesOf(In[0]).front();
+    const size_t Rank = count_if(In, [](const Value *V) { return builtinName(V) == "axis"; });
+    return Moved && Rank == View.rank() &&
+           (isTile(Moved) ? tileType(Moved)->element() : Moved->getType()) ==
+               View.Root->type()->element() &&
+           (Loads || Record.Arguments[View.Root->argument()].Writable);
+  }
+
   /// From (value, mask, axis..., the rest).
   Value *convertAccess(StringRef Name, const Window &View, Type *Result, Operands In) {
+    const bool Loads = Name == LoadOp::Name;
+    if (!matches(View, In, Loads)) {
+      fail(*Current, "this view was reinterpreted as one of another type");
+      return nullptr;
+    }
     SmallVector<AccessAxis, 4> Axes;
     for (const Value *Axis : In.slice(2, View.rank())) {
       const auto *Call = cast<CallInst>(Axis);
@@ -183,7 +198,6 @@ private:
     const Owner Tag = View.Unchecked ? Owner::Unchecked : Owner::None;
     SmallVector<Value *> Typed = {View.Root, B.getInt32(static_cast<unsigned>(Tag))};
     Typed.append(valuesOf(In.take_front(2)));
-    const bool Loads = Name == LoadOp::Name;
     if (!Loads)
       Typed.append(valuesOf(In.drop_front(2 + View.rank())));
     if (Failed)

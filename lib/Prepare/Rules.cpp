@@ -35,7 +35,10 @@ static std::string faultOfAccess(const Value *Address, bool Writes) {
              " through a raw pointer; it reaches memory only through its views";
     if (Global->getAddressSpace() == SharedSpace)
       return "use __shared__ memory; the compiler places tiles there itself";
-    if (Writes || !(Global->isConstant() || Global->getAddressSpace() == ConstantSpace))
+    // CUDA's library does not declare its tables constant.
+    const bool Constant = Global->isConstant() || Global->getAddressSpace() == ConstantSpace ||
+                          Global->getName().starts_with("__cudart_");
+    if (Writes || !Constant)
       return "use the mutable variable '" + demangle(Global->getName()) +
              "'; pass it as an argument, or make it constexpr";
   }

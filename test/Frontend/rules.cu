@@ -1,11 +1,13 @@
 // What a kernel may not do is an error at its line, on every target and at every level.
 // DEFINE: %{flags} = -ferror-limit=0 -fplugin-arg-tile-stop-after=prepare %s > /dev/null
 // RUN: %cpu -O0 -S -o /dev/null -Xclang -verify=expected,cpu %{flags}
-// RUN: %cpu -O2 -g -fsanitize=undefined -S -o /dev/null -Xclang -verify=expected,cpu %{flags}
+// RUN: %cpu -O2 -g -fsanitize=undefined -D_GLIBCXX_ASSERTIONS -S -o /dev/null -Xclang -verify=expected,cpu %{flags}
 // RUN: %if cuda %{ %device --cuda-gpu-arch=sm_90a -O2 -Xclang -verify=expected,gpu %{flags} %}
 #include <tile/tile.h>
 
+#include <array>
 #include <cassert>
+#include <cmath>
 #include <cstdio>
 
 using Ints = tile::view<int, 1>;
@@ -40,6 +42,10 @@ __device__ int elsewhere(int);
 }
 [[tile::kernel]] void forged(int *raw) {
   put(Ints(raw, {4}), 1); // expected-error {{cannot make a view from a pointer}}
+}
+[[tile::kernel]] void reinterpreted(Ints v) {
+  const auto wider = __builtin_bit_cast(tile::view<long, 1>, v);
+  tile::store(wider, {0}, tile::full<4>(1L)); // expected-error {{reinterpreted as one of another}}
 }
 [[tile::kernel]] void empty() {
   tile::store(Ints(), {0}, tile::arange<4>()); // expected-error {{does not come from a parameter}}
@@ -102,6 +108,30 @@ __device__ int elsewhere(int);
 [[tile::kernel]] void infinitePadding(Ints v) {
   // expected-error@+1 {{has no infinity to pad with}}
   tile::store(v, {0}, tile::load<4>(v, {0}, -__builtin_inff()));
+}
+
+// None of these is an error.
+template <class T> [[tile::kernel]] void generic(tile::view<T, 1> v) {}
+template <> [[tile::kernel]] void generic<int>(Ints v) { put(v, 1); }
+template __global__ void generic<float>(tile::view<float, 1>);
+
+struct StoresAtEnd {
+  Ints v;
+  [[tile::function]] ~StoresAtEnd() { put(v, 0); }
+};
+[[tile::kernel]] void library(std::array<Ints, 2> views, int n) {
+  const StoresAtEnd guard{views[1]};
+  std::array<tile::of<int, 4>, 2> pair = {tile::arange<4>(), tile::full<4>(n)};
+  auto &[first, second] = pair;
+  std::swap(first, second);
+  const auto split = [](int x) {
+    static constexpr tile::f16 weights[] = {0.5f, 1.5f};
+    int exponent = 0;
+    float sine = 0, cosine = 0;
+    sincosf(frexpf(float(x), &exponent), &sine, &cosine);
+    return int(erff(sine + cosine) * weights[x & 1]) + exponent;
+  };
+  tile::store(views[0], {0}, tile::map(split, pair[n & 1]));
 }
 
 #ifdef __CUDA__

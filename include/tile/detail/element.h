@@ -7,10 +7,18 @@
 #include <string.h>
 #include <type_traits>
 
+/// `constexpr`, where the compiler can reinterpret bits in a constant.
+#ifdef __NVCC__
+#define TILE_DETAIL_CONSTEXPR inline
+#else
+#define TILE_DETAIL_CONSTEXPR constexpr
+#endif
+
 namespace tile::detail {
 
 /// `std::bit_cast`, for C++17 and for device code.
-template <class To, class From> TILE_HOST_DEVICE To bit_cast(const From &from) {
+template <class To, class From>
+TILE_HOST_DEVICE TILE_DETAIL_CONSTEXPR To bit_cast(const From &from) {
 #ifdef __NVCC__
   To to;
   memcpy(&to, &from, sizeof to);
