@@ -11,12 +11,11 @@ namespace detail {
 /// The element of `t` at each position, but with `along` as its coordinate on the axis.
 template <int Axis, class Tile, class Coordinates>
 TILE_HOST_DEVICE auto take_along(const Tile &t, const Coordinates &along) {
-  constexpr shape from = shape_of<Tile>, to = shape_of<Coordinates>;
-  return with_indices<from.rank>([&]<int... A>(indices<A...>) {
+  return with_indices<Tile::rank>([&]<int... A>(indices<A...>) {
     const auto position = [](int moved, auto... own) {
-      return (((A == Axis ? moved : own) * std::integral_constant<int, from.stride(A)>()) + ...);
+      return (((A == Axis ? moved : own) * stride_of<Tile, A>)+...);
     };
-    return detail::take(t, tile::map(position, along, iota<to, A>()...));
+    return detail::take(t, tile::map(position, along, iota<shape_of<Coordinates>, A>()...));
   });
 }
 

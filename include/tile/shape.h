@@ -6,6 +6,8 @@
 namespace tile {
 namespace detail {
 
+template <class Tile, int Axis> inline constexpr int stride_of = shape_of<Tile>.stride(Axis);
+
 /// With a new axis before `axis`.
 constexpr shape inserted(const shape &s, int axis, int extent) {
   shape result{s.rank < max_rank ? s.rank + 1 : s.rank};

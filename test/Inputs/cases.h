@@ -13,6 +13,7 @@
 #include <tile/tile.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstring>
 #include <limits>
@@ -30,8 +31,10 @@ template <class OnTiles, class OnScalars> struct Case {
 
 #define TILES(...) [](const auto &a, const auto &b) { return __VA_ARGS__; }
 #define NEAR(tolerance, tiles, ...)                                                                \
-  Case{TILES(tiles), [](const auto &a, const auto &b, int i, int j, int k) { return __VA_ARGS__; }, \
-       __LINE__, tolerance}
+  Case {                                                                                           \
+    TILES(tiles), [](const auto &a, const auto &b, int i, int j, int k) { return __VA_ARGS__; },   \
+        __LINE__, tolerance                                                                        \
+  }
 #define EACH_NEAR(tolerance, tiles, ...)                                                           \
   NEAR(tolerance, (tiles), [](auto x, auto y) { return __VA_ARGS__; }(a(i, j), b(i, j)))
 #define CASE(tiles, ...) NEAR(0, (tiles), __VA_ARGS__)
@@ -163,7 +166,8 @@ void run(MakeA makeA, MakeB makeB, Case<OnTiles, OnScalars>... cases) {
     constexpr int columns = extentOf<Tile>(1), depth = extentOf<Tile>(2);
     for (int p = 0; p < Tile::size; ++p) {
       const int i = p / depth / columns, j = p / depth % columns, k = p % depth;
-      expectElement(c.line, p, slot[(i * d1 + j) * d2 + k], c.onScalars(a, b, i, j, k), c.tolerance);
+      expectElement(c.line, p, slot[(i * d1 + j) * d2 + k], c.onScalars(a, b, i, j, k),
+                    c.tolerance);
     }
     slot += d0 * d1 * d2;
   };
