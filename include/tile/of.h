@@ -154,6 +154,21 @@ public:
     return *this;
   }
 
+  // These two only explain why they cannot be used.
+  template <class X>
+    requires(!std::is_convertible_v<X, of>)
+  TILE_HOST_DEVICE auto &operator=(const X &) {
+    static_assert(detail::shape_of<X> == detail::shape_of<of>,
+                  "an assignment keeps the tile's shape; use full, broadcast_to or reshape");
+    static_assert(std::is_same_v<detail::value_of<X>, T>,
+                  "an assignment keeps the tile's element type; use a cast");
+    return *this;
+  }
+  template <class Never = void> TILE_HOST_DEVICE explicit operator bool() const {
+    static_assert(!std::is_void_v<Never>, "a tile is not a condition; use where, any or all");
+    return false;
+  }
+
 private:
   friend struct detail::tile_access;
   TILE_HOST_DEVICE of(detail::tile_access, detail::handle from) : handle_(from) {}

@@ -15,12 +15,12 @@
 #include "IR/Diagnostics.h"
 #include "Prepare/Steps.h"
 
+#include "llvm/Analysis/CaptureTracking.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/DebugInfo.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/StructuralHash.h"
 #include "llvm/Transforms/Utils/FunctionComparator.h"
-#include "llvm/Transforms/Utils/PromoteMemToReg.h"
 
 using namespace llvm;
 
@@ -68,50 +68,60 @@ static bool isUsedOutside(const Value *Address, const DenseSet<const Instruction
   return any_of(Address->users(), [&](const User *U) {
     if (isa<GetElementPtrInst>(U))
       return isUsedOutside(U, Inside);
-    return opName(U) != "pin" && !Inside.contains(cast<Instruction>(U));
+    return !Inside.contains(cast<Instruction>(U));
   });
 }
 
-static const Instruction *findAssignment(Function &Kernel) {
+namespace {
+struct RegionWrites {
+  /// A write to a variable that lives outside the regions.
+  const Instruction *Assignment = nullptr;
+  /// Whether a write goes through a pointer that cannot be followed yet.
+  bool Indirect = false;
+};
+} // namespace
+
+static RegionWrites findWrites(Function &Kernel) {
   const SmallVector<Region, 0> Regions = regionsOf(Kernel);
   const DenseSet<const Instruction *> Inside = codeOf(Regions);
+  RegionWrites Found;
   for (const Region &R : Regions)
     for (const Instruction *I : R.Body) {
       SmallVector<const Value *> Targets;
       if (isa<StoreInst, MemIntrinsic>(I))
         getUnderlyingObjects(I->getOperand(isa<StoreInst>(I) ? 1 : 0), Targets);
-      if (any_of(Targets,
-                 [&](const Value *T) { return isa<AllocaInst>(T) && isUsedOutside(T, Inside); }))
-        return I;
+      for (const Value *Target : Targets) {
+        if (!isa<AllocaInst>(Target))
+          Found.Indirect = true;
+        else if (isUsedOutside(Target, Inside))
+          return {I};
+      }
     }
-  return nullptr;
-}
-
-/// Whether a type has a pointer other than the handles of tiles and views.
-static bool holdsReference(const Type *T) {
-  if (const auto *Record = dyn_cast<StructType>(T); Record && Record->hasName())
-    if (is_contained({"class.tile::of", "class.tile::view"},
-                     Record->getName().rtrim(".0123456789")))
-      return false;
-  return T->isPointerTy() || any_of(T->subtypes(), holdsReference);
+  return Found;
 }
 
 bool promoteUnlessRegionsAssign(Function &Kernel, Simplifier &Simplify) {
-  // Promotion would hide an assignment. So keep in memory what a lambda may refer to, and promote
-  // the closures and references that lead there.
-  for (AllocaInst *Variable : collect<AllocaInst>(Kernel))
-    if (!isAllocaPromotable(Variable) && !holdsReference(Variable->getAllocatedType())) {
-      IRBuilder<> B(Variable->getNextNode());
-      createOp(B, "pin", Effect::Writes, B.getVoidTy(), Variable);
+  // Promotion would hide an assignment through a captured reference. So while there may be one,
+  // promote only the variables that nothing points to, which undoes one level of references.
+  for (unsigned Before = UINT_MAX;;) {
+    const RegionWrites Writes = findWrites(Kernel);
+    if (Writes.Assignment) {
+      error(*Writes.Assignment, AssignsMessage);
+      return false;
     }
-  Simplify.promote(Kernel);
-  if (const Instruction *Assignment = findAssignment(Kernel)) {
-    error(*Assignment, AssignsMessage);
-    return false;
+    if (!Writes.Indirect || Kernel.getInstructionCount() >= Before)
+      break;
+    Before = Kernel.getInstructionCount();
+    for (AllocaInst *Variable : collect<AllocaInst>(Kernel))
+      if (PointerMayBeCaptured(Variable, /*ReturnCaptures=*/true)) {
+        IRBuilder<> B(Variable->getNextNode());
+        createOp(B, "pin", Effect::Writes, B.getVoidTy(), Variable);
+      }
+    Simplify.promote(Kernel);
+    for (CallInst *Call : collect<CallInst>(Kernel))
+      if (opName(Call) == "pin")
+        Call->eraseFromParent();
   }
-  for (CallInst *Call : collect<CallInst>(Kernel))
-    if (opName(Call) == "pin")
-      Call->eraseFromParent();
   Simplify.promote(Kernel);
   return true;
 }

@@ -80,6 +80,17 @@ __device__ int elsewhere(int);
   };
   tile::store(v, {0}, tile::map(count, tile::arange<4>()));
 }
+struct Tally {
+  mutable int calls;
+  const int &step;
+  [[tile::function]] int operator()(int x) const {
+    return x + (calls += step); // expected-error {{cannot assign to a variable outside it}}
+  }
+};
+[[tile::kernel]] void tallies(Ints v, int step) {
+  const Tally tally{0, step};
+  tile::store(v, {0}, tile::map([&](int x) { return tally(x); }, tile::arange<4>()));
+}
 [[tile::kernel]] void narrows(Ints v) {
   const auto shrink = [&](int x) {
     v = v.slice(0, 1, 9); // expected-error {{cannot assign to a variable outside it}}
@@ -129,6 +140,8 @@ struct StoresAtEnd {
     int exponent = 0;
     float sine = 0, cosine = 0;
     sincosf(frexpf(float(x), &exponent), &sine, &cosine);
+    const auto raise = [&] { ++exponent; };
+    raise();
     return int(erff(sine + cosine) * weights[x & 1]) + exponent;
   };
   tile::store(views[0], {0}, tile::map(split, pair[n & 1]));

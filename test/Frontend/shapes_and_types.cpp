@@ -25,6 +25,10 @@ struct three_bytes {
   tile::zeros<float, 1, 1, 1, 1, 1, 1, 1, 1, 1>(); // expected-error {{a tile has 1 to 8 axes}}
   tile::zeros<three_bytes, 4>(); // expected-error {{an element is a trivially copyable value}}
   of<float, 1, 8> row;
+  row = a;               // expected-error {{an assignment keeps the tile's shape}}
+  row = of<int, 1, 8>(); // expected-error {{keeps the tile's element type}}
+  if (row > 0)           // expected-error {{a tile is not a condition}}
+    return;
   row += a; // expected-error {{an assignment keeps the tile's shape}}
 }
 
