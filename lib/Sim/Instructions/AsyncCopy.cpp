@@ -14,7 +14,8 @@ namespace tilec::sim {
 // A thread's bulk copies are two agents: one that reads the source, and one that writes.
 constexpr Agent BulkWriters = WarpSize;
 
-static Time nextOperation(Warp &W, CommitGroups &Groups) {
+static Time nextOperation(Warp &W, CommitGroups &Groups, Mask M) {
+  Groups.Issuers |= M;
   if (!Groups.First)
     Groups.First = W.Parent.Parent.newAgents(2 * WarpSize);
   return ++Groups.Issued;
@@ -32,8 +33,9 @@ static Action waitForGroups(Decoder &D, CommitGroups Warp::*Kind) {
   return [=, Pending = D.operands() ? D.constant(0) : 0](Warp &W, Mask M) {
     const CommitGroups &Groups = W.*Kind;
     Time Latest = 0;
+    M &= Groups.Issuers;
     W.update(M, [&](Clock &Known) {
-      for (const unsigned Lane : Lanes{Groups.First ? M : 0}) {
+      for (const unsigned Lane : Lanes{M}) {
         const Time Done = Groups.completedBy(Lane, Pending);
         Latest = std::max(Latest, Done);
         Known.learn(Groups.First, laneBit(Lane), Done);
@@ -83,7 +85,7 @@ static Action threadCopy(Decoder &D) {
            Count ? W.locate(Space::Global, W.address(From, Lane), Count, Bytes, Lane) : Place{},
            Count, std::move(By)});
     }
-    const Time When = nextOperation(W, W.Copies);
+    const Time When = nextOperation(W, W.Copies, M);
     W.Parent.Parent.defer(&W.Copies, When, [&W, When, Bytes, Pieces = std::move(Pieces)] {
       Cluster &C = W.Parent.Parent;
       for (const Piece &P : Pieces) {
@@ -105,7 +107,7 @@ static Action threadCopy(Decoder &D) {
 static Action arriveAfterCopies(Decoder &D) {
   D.type();
   return [Counts = D.take("noinc"), S = D.space(), &At = D.operand(0)](Warp &W, Mask M) {
-    const Time When = nextOperation(W, W.Copies);
+    const Time When = nextOperation(W, W.Copies, M);
     for (const unsigned Lane : Lanes{M}) {
       const BarrierRef B(W, S, W.address(At, Lane), Lane, false);
       if (!Counts)
@@ -303,7 +305,7 @@ static Action bulkStore(Decoder &D, bool IsTensor, std::optional<Update> Reducti
                                                 W[Size][Lane], Lane);
       Plan.Element = IsTensor ? Plan.Element : Element;
       sharedEnd(W, Space::Shared, Shared, Plan, IsTensor ? 128 : 16, Lane);
-      const Time When = nextOperation(W, W.BulkCopies);
+      const Time When = nextOperation(W, W.BulkCopies, laneBit(Lane));
       W.Parent.Parent.defer(
           &W.BulkCopies, When, [=, &W, Plan = std::move(Plan), By = W.issue(Lane)] {
             const Agent First = W.BulkCopies.First;

@@ -29,7 +29,7 @@ static Action namedBarrier(Decoder &D) {
   const bool Waits = !D.take("arrive"), Reduces = D.take("red");
   const unsigned Reduction = Reduces ? D.choose({"popc", "and", "or"}) : 0;
   D.ignore({"u32", "pred"});
-  D.converge();
+  D.convergeAndOrder();
   const Reg Result = Reduces ? D.reg(0) : Reg(), Name = D.reg(Reduces);
   const std::optional<Reg> Count =
       D.operands() == (Reduces ? 4 : 2) ? std::optional(D.reg(Reduces + 1)) : std::nullopt;
@@ -88,7 +88,7 @@ static Action clusterArrive(Decoder &D) {
 }
 
 static Action clusterWait(Decoder &D) {
-  D.converge();
+  D.convergeAndOrder();
   D.ordering();
   return [](Warp &W, Mask M) {
     const Cluster &C = W.Parent.Parent;
@@ -104,11 +104,13 @@ static Action clusterWait(Decoder &D) {
 constexpr i64 LargestCount = (1 << 20) - 1;
 
 static Place locateBarrier(Warp &W, Space S, u64 Address, unsigned Lane, Use How,
-                           bool Remember = true) {
+                           bool LeavesTrace = true) {
   const Place P = W.locate(S, Address, 8, 8, Lane);
   if (P.Where != Space::Shared)
     W.fail("an mbarrier must be in shared memory", laneBit(Lane));
-  W.Parent.Parent.touch(W.actor(Lane), How, P, 8, Remember);
+  Actor Who = W.actor(Lane);
+  Who.LeavesTrace = LeavesTrace;
+  W.Parent.Parent.touch(Who, How, P, 8);
   return P;
 }
 
@@ -125,8 +127,8 @@ void BarrierRef::count(i64 Arrivals, i64 ExpectedBytes) const {
   MBarrier &B = *State;
   Cluster &C = Owner->Parent;
   if (!B.Valid && settings().ExcuseFences)
- return;
- B.Pending -= Arrivals;
+    return;
+  B.Pending -= Arrivals;
   B.PendingBytes += ExpectedBytes;
   const char *Problem = !Owner->LiveWarps ? "is signalled after its block has exited"
                         : !B.Valid        ? "is signalled after mbarrier.inval"

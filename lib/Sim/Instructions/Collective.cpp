@@ -85,7 +85,7 @@ static Action activeMask(Decoder &D) {
 }
 
 static Action synchronizeWarp(Decoder &D) {
-  D.converge(D.reg(0));
+  D.convergeAndOrder(D.reg(0));
   return nothing();
 }
 
@@ -144,7 +144,8 @@ template <bool Stores> static Action moveMatrices(Decoder &D) {
       W.Parent.Parent.touch(W.actor(Lane), Changes ? Use::Write : Use::Rewrite, P, 16);
       std::memcpy(P.Data, &Rows[Lane], 16);
     }
-    W.synchronize(M);
+    if (W.Current->OrdersLanes)
+      W.synchronize(M);
   };
 }
 

@@ -129,7 +129,14 @@ u64 Decoder::constant(size_t Index) const {
 void Decoder::converge(std::optional<Reg> Members) {
   ignore({"sync", "aligned"});
   Subject.Converges = true;
+  // The hardware runs a converged warp's accesses in order, and some compilers count on it.
+  Subject.OrdersLanes = settings().ExcuseFences;
   Subject.Members = Members;
+}
+
+void Decoder::convergeAndOrder(std::optional<Reg> Members) {
+  converge(Members);
+  Subject.OrdersLanes = true;
 }
 
 void Decoder::finish() const {
@@ -146,7 +153,8 @@ static void decode(Instruction &I) {
     auto *Table = new std::unordered_map<std::string_view, const Opcode *>;
     for (const Opcodes Group :
          {integerOpcodes(), moveOpcodes(), accessOpcodes(), controlOpcodes(), collectiveOpcodes(),
-          barrierOpcodes(), asyncCopyOpcodes(), mmaOpcodes(), wgmmaOpcodes(), tensorMemoryOpcodes(), tensorProductOpcodes()})
+          barrierOpcodes(), asyncCopyOpcodes(), mmaOpcodes(), wgmmaOpcodes(), tensorMemoryOpcodes(),
+          tensorProductOpcodes()})
       for (const Opcode &O : Group)
         Table->emplace(O.Name, &O);
     return Table;

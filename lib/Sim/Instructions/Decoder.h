@@ -50,6 +50,8 @@ public:
 
   /// Makes lanes wait for each other here: those in `Members`, or the whole warp.
   void converge(std::optional<Reg> Members = std::nullopt);
+  /// The same for a barrier, which also orders their memory accesses.
+  void convergeAndOrder(std::optional<Reg> Members = std::nullopt);
   void finish() const;
   [[noreturn]] void unknown(const std::string &Why) const;
 

@@ -109,6 +109,7 @@ static Action allocate(Decoder &D) {
       const unsigned Lane = firstLane(M);
       std::ranges::copy(std::bit_cast<std::array<u8, 4>>(*First),
                         W.access(S, W.address(To, Lane), 4, Lane, Use::Write));
+      // The whole warp makes this store.
       W.synchronize(M);
     }
     meetPeer(W, GroupSize);
@@ -177,15 +178,18 @@ template <bool Stores> static Action transfer(Decoder &D) {
     if (M != AllLanes)
       W.fail("all 32 lanes must take part", M);
     const TensorAddress At(W.uniform(Address.Value, M) + Address.Offset);
-    if (const u32 Own = W.Index % 4 * WarpSize; At.Lane < Own || At.Lane + LaneCount > Own + WarpSize)
+    if (const u32 Own = W.Index % 4 * WarpSize;
+        At.Lane < Own || At.Lane + LaneCount > Own + WarpSize)
       W.fail(format("out of bounds: lane %u of tensor memory; the warp may reach lanes %u to %u",
                     At.Lane, Own, Own + WarpSize - 1));
-    Actor Who = W.actor(0).async(Path::AsyncCopy, nextIn(W, Stores ? W.TensorStores : W.TensorLoads));
+    Actor Who =
+        W.actor(0).async(Path::AsyncCopy, nextIn(W, Stores ? W.TensorStores : W.TensorLoads));
     Who.Thread.Which = AllLanes;
     const Use How = Stores ? Use::Write : Use::Read;
     u32 *Halves[2];
     Halves[0] = accessTensor(W.Parent, Who, How, At, LaneCount, Width);
-    Halves[1] = Split ? accessTensor(W.Parent, Who, How, At.moved(0, Split), LaneCount, Width) : Halves[0];
+    Halves[1] =
+        Split ? accessTensor(W.Parent, Who, How, At.moved(0, Split), LaneCount, Width) : Halves[0];
     for (u32 R = 0; R < Registers.size(); ++R) {
       for (u32 Thread = 0; Thread < WarpSize; ++Thread) {
         const Cell C = cellOf(Shape, Thread, R);
@@ -228,8 +232,8 @@ static Action commit(Decoder &D) {
   const Reg Receivers = Multicasts ? D.reg(1) : Reg();
   D.space();
   return [=, &At = D.operand(0)](Warp &W, Mask M) {
- for (const unsigned Lane : Lanes{M}) {
- const Sequence &Pipeline = W.TensorPipelines[Lane];
+    for (const unsigned Lane : Lanes{M}) {
+      const Sequence &Pipeline = W.TensorPipelines[Lane];
       const auto Known = std::make_shared<Clock>();
       W.release(laneBit(Lane), *Known);
       Known->learn(Pipeline.Self, 1, Pipeline.Issued);

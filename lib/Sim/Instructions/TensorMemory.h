@@ -19,7 +19,9 @@ u32 *accessTensor(Block &B, const Actor &Who, Use How, TensorAddress At, u32 Lan
                   u32 ColumnCount);
 
 /// Takes `.cta_group::N` and returns N.
-inline unsigned decodeGroupSize(Decoder &D) { return D.choose({"cta_group::1", "cta_group::2"}) + 1; }
+inline unsigned decodeGroupSize(Decoder &D) {
+  return D.choose({"cta_group::1", "cta_group::2"}) + 1;
+}
 /// The warp's block, or with a group of two, the even and the odd block of its pair.
 std::vector<Block *> blocksOfGroup(Warp &W, unsigned GroupSize);
 

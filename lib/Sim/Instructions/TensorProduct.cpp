@@ -56,7 +56,8 @@ static SharedMatrix sharedMatrix(const Warp &W, u64 Descriptor, bool Transposed)
   static constexpr Swizzle Patterns[] = {{}, {128, 32}, {128}, {}, {64}, {}, {32}, {}};
   const unsigned Mode = Descriptor >> 61;
   if (field(Descriptor, 46, 3) != 1 || (Mode > 1 && Mode % 2))
-    W.fail(format("%#llx is no shared-memory descriptor", static_cast<unsigned long long>(Descriptor)));
+    W.fail(format("%#llx is no shared-memory descriptor",
+                  static_cast<unsigned long long>(Descriptor)));
   if (field(Descriptor, 52, 1))
     W.fail("an absolute leading address in a descriptor is not simulated");
   return {Descriptor, Patterns[Mode], Transposed};
@@ -109,19 +110,22 @@ static const char *faultOf(const Product &P, const Operands &In) {
 static Product decodeProduct(const Warp &W, u32 Bits, const Operands &In) {
   static constexpr unsigned Depths[] = {16, 8, 32, 32, 32, 64, 64};
   static constexpr Type Results[] = {F16, F32, S32, {}};
-  auto Field = [&](unsigned First, unsigned Count) -> unsigned { return field(Bits, First, Count); };
+  auto Field = [&](unsigned First, unsigned Count) -> unsigned {
+    return field(Bits, First, Count);
+  };
   const bool Scaled = In.Family >= Kind::ScaledNarrow;
-  const Product P = {.Size = {Field(24, 5) * 16, Field(17, 6) * 8, Depths[static_cast<int>(In.Family)]},
-                     .Left = operandType(In.Family, Field(7, 3)),
-                     .Right = operandType(In.Family, Field(10, 3)),
-                     .Result = Scaled ? F32 : Results[Field(4, 2)],
-                     .Scale = Field(23, 1) ? UE8M0 : E4M3,
-                     .TransposesA = Field(15, 1) != 0,
-                     .TransposesB = Field(16, 1) != 0,
-                     .Negates = Field(13, 1) != Field(14, 1),
-                     .Saturates = Field(3, 1) != 0,
-                     .LeftScaleByte = Field(29, 2),
-                     .RightScaleByte = Field(4, 2)};
+  const Product P = {
+      .Size = {Field(24, 5) * 16, Field(17, 6) * 8, Depths[static_cast<int>(In.Family)]},
+      .Left = operandType(In.Family, Field(7, 3)),
+      .Right = operandType(In.Family, Field(10, 3)),
+      .Result = Scaled ? F32 : Results[Field(4, 2)],
+      .Scale = Field(23, 1) ? UE8M0 : E4M3,
+      .TransposesA = Field(15, 1) != 0,
+      .TransposesB = Field(16, 1) != 0,
+      .Negates = Field(13, 1) != Field(14, 1),
+      .Saturates = Field(3, 1) != 0,
+      .LeftScaleByte = Field(29, 2),
+      .RightScaleByte = Field(4, 2)};
   const u32 Unused = Scaled ? 0x8000004f : 0xe0800047;
   if (const char *Fault = Bits & Unused ? "reserved, sparse or deep form" : faultOf(P, In))
     W.fail(format("instruction descriptor %#010x has an invalid %s", Bits, Fault));
@@ -153,7 +157,8 @@ Factor Multiplier::readLeft(Block &B, u32 FirstRow, u32 FirstLane) const {
   }
   if (address(In.A).Lane != address(In.D).Lane)
     W.fail("A and D start at different lanes of tensor memory");
-  const u32 *Cells = accessTensor(B, Who, Use::Read, address(In.A).moved(FirstLane, 0), StripRows, 8);
+  const u32 *Cells =
+      accessTensor(B, Who, Use::Read, address(In.A).moved(FirstLane, 0), StripRows, 8);
   std::array<float, 64> Elements;
   for (u32 Line = 0; Line < StripRows; ++Line, Cells += TensorMemory::Columns) {
     unpackElements(P.Left == E2M1 && A.K == 32 ? PaddedE2M1 : P.Left,
@@ -182,7 +187,8 @@ void Multiplier::accumulateStrip(Block &B, const float *Sums, TensorAddress At, 
   u32 *Cells = accessTensor(B, Who, Use::Write, At, StripRows, Width);
   for (u32 Line = 0; Line < StripRows; ++Line, Cells += TensorMemory::Columns, Sums += P.Size.N) {
     const u32 Bit = B.Rank % In.GroupSize * TensorMemory::LaneCount + At.Lane + Line;
-    if (Bit / 32 < In.DisabledLanes.size() && field(W[In.DisabledLanes[Bit / 32]][Lane], Bit % 32, 1))
+    if (Bit / 32 < In.DisabledLanes.size() &&
+        field(W[In.DisabledLanes[Bit / 32]][Lane], Bit % 32, 1))
       continue;
     if (!Keeps)
       std::fill_n(Cells, Width, 0);
@@ -225,7 +231,8 @@ void Multiplier::run() {
         readScales(*B, Scales(In.RightScales), P.RightScaleByte, 0, Right);
       }
       const std::vector<float> Sums = multiply(Left, Right);
-      accumulateStrip(*B, Sums.data(), address(In.D).moved(FirstLane, 0), Folded ? Share : P.Size.N);
+      accumulateStrip(*B, Sums.data(), address(In.D).moved(FirstLane, 0),
+                      Folded ? Share : P.Size.N);
       if (Folded)
         accumulateStrip(*B, &Sums[Share], address(In.D).moved(FirstLane + 64, 0), Share);
     }
@@ -233,14 +240,14 @@ void Multiplier::run() {
 }
 
 static Action multiplyIntoTensor(Decoder &D) {
-  Operands In = {.Family = static_cast<Kind>(D.choose({"kind::f16", "kind::tf32", "kind::f8f6f4",
-                                                       "kind::i8", "kind::mxf8f6f4", "kind::mxf4",
-                                                       "kind::mxf4nvf4"})),
-                 .GroupSize = decodeGroupSize(D),
-                 .D = &D.operand(0),
-                 .A = &D.operand(1),
-                 .B = D.reg(2),
-                 .Descriptor = D.reg(3)};
+  Operands In = {
+      .Family = static_cast<Kind>(D.choose({"kind::f16", "kind::tf32", "kind::f8f6f4", "kind::i8",
+                                            "kind::mxf8f6f4", "kind::mxf4", "kind::mxf4nvf4"})),
+      .GroupSize = decodeGroupSize(D),
+      .D = &D.operand(0),
+      .A = &D.operand(1),
+      .B = D.reg(2),
+      .Descriptor = D.reg(3)};
   D.ignore({"collector::a::discard", "collector::a::fill", "collector::a::use",
             "collector::a::lastuse"});
   size_t Next = 4;

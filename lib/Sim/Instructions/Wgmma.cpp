@@ -121,7 +121,7 @@ static Action multiplyAsync(Decoder &D) {
     WgmmaState &State = W.Wgmma;
     if (!State.Self)
       State.Self = C.newAgents(1);
-    State.IssuedAt.push_back(W.Now - 1);
+    State.IssuedAt.push_back(W.Now++);
     const Time When = State.IssuedAt.size();
     ++C.Events;
     holdRegisters(W, To, true, When);
@@ -134,6 +134,8 @@ static Action multiplyAsync(Decoder &D) {
     if (!FromRegisters)
       sharedOperand(W, A[0], TransposesA)
           .read(W.Parent, Who, Left, S.K / 2, W.Index % 4 * 16, 16, X);
+    // All four warps read the same B and complete together, so one record serves for all.
+    Who.LeavesTrace = W.Index % 4 == 0;
     sharedOperand(W, B, TransposesB).read(W.Parent, Who, Right, S.K / 2, 0, S.N, Y);
     if (Negates)
       X.negate();

@@ -33,7 +33,9 @@ Place Warp::locate(Space S, u64 Address, u64 Bytes, u64 Alignment, unsigned Lane
   const u64 Window = Address & ~lowBits(32);
   if (S == Space::Generic && Window == SharedWindow)
     S = Space::SharedCluster;
-  if ((S == Space::Generic && Window == LocalWindow) || (S == Space::Parameter && !Window))
+  // A device function's parameters have local addresses, which lie below any that the host maps.
+  if ((S == Space::Generic && Window == LocalWindow) ||
+      (S == Space::Parameter && Address < MostLocalBytes))
     S = Space::Local;
 
   if (S == Space::Shared || S == Space::SharedCluster)
@@ -94,7 +96,7 @@ static void checkAgainstEarlierKernel(const Cluster &C, const Actor &Who, Use Ho
            ": " + Who.At->describe());
 }
 
-void Cluster::touch(const Actor &Who, Use How, const Place &P, u64 Bytes, bool Remember) {
+void Cluster::touch(const Actor &Who, Use How, const Place &P, u64 Bytes) {
   if (P.Where == Space::Parameter && writes(How))
     Who.Issuer->fail("write to a kernel parameter", Who.Thread.Which);
   if (P.Where != Space::Global && P.Where != Space::Shared)
@@ -103,7 +105,7 @@ void Cluster::touch(const Actor &Who, Use How, const Place &P, u64 Bytes, bool R
   if (P.Where == Space::Global)
     checkAgainstEarlierKernel(*this, Who, How, Address, Bytes);
   UsesAsyncProxy |= Who.Via == Path::AsyncProxy;
-  Races.access(Who, How, P.Where, Address, Bytes, Remember);
+  Races.access(Who, How, P.Where, Address, Bytes);
 }
 
 std::string Cluster::describe(Space Where, u64 Address) const {

@@ -43,7 +43,7 @@ struct Clock {
   // These views travel with synchronisation.
   View Ordered;      ///< Actions that are over.
   View Visible;      ///< Writes that ordinary accesses see.
-  View AsyncShared;  ///< Writes to shared memory that the async proxy sees.
+  View AsyncShared;  ///< Accesses to shared memory that the async proxy follows.
   View AsyncGlobal;  ///< The same for global memory.
   View TensorBefore; ///< tcgen05 operations behind a tcgen05.fence::before_thread_sync.
   // These stay with the thread.

@@ -18,6 +18,8 @@ constexpr unsigned RankShift = 24;
 /// Where shared and local memory appear among generic addresses.
 constexpr u64 SharedWindow = u64{0xffff0100} << 32, LocalWindow = u64{0xffff0200} << 32;
 
+constexpr u32 MostLocalBytes = 512 << 10;
+
 /// A chain of calls. There is one for each chain, so lanes with equal frames can reconverge.
 struct Frame {
   Function *Code = nullptr;
@@ -49,6 +51,7 @@ struct Place {
 struct CommitGroups {
   Agent First = 0; ///< Zero until the first operation.
   Time Issued = 0;
+  Mask Issuers = 0;
   std::array<std::vector<Time>, WarpSize> Committed;
 
   /// The last operation that is complete when at most `Pending` of the lane's groups are not.
@@ -247,7 +250,7 @@ struct Cluster {
   void completeAll();
 
   /// Checks an access for races, and against the earlier kernel.
-  void touch(const Actor &Who, Use How, const Place &P, u64 Bytes, bool Remember = true);
+  void touch(const Actor &Who, Use How, const Place &P, u64 Bytes);
 
   std::string describe(Space Where, u64 Address) const;
   [[noreturn]] void fail(const std::string &Problem) const;

@@ -28,19 +28,17 @@ u32 &RaceChecker::listOf(u64 Granule) {
   return (*Lists)[Granule % PageGranules];
 }
 
-void RaceChecker::access(const Actor &Who, Use How, Space Where, u64 Address, u64 Bytes,
-                         bool Remember) {
+void RaceChecker::access(const Actor &Who, Use How, Space Where, u64 Address, u64 Bytes) {
   if (Records.size() > MostRecords)
     *this = {};
   for (const u64 End = Address + Bytes; Address < End;) {
     const u64 First = Address % GranuleBytes, Count = std::min(GranuleBytes - First, End - Address);
-    accessGranule(Who, How, Where, Address / GranuleBytes, lowBits(Count) << First, Remember);
+    accessGranule(Who, How, Where, Address / GranuleBytes, lowBits(Count) << First);
     Address += Count;
   }
 }
 
-void RaceChecker::accessGranule(const Actor &Who, Use How, Space Where, u64 Granule, u16 Bytes,
-                                bool Remember) {
+void RaceChecker::accessGranule(const Actor &Who, Use How, Space Where, u64 Granule, u16 Bytes) {
   u32 &Head = listOf(Granule);
   bool Merged = false;
   for (u32 *Link = &Head; *Link;) {
@@ -50,7 +48,7 @@ void RaceChecker::accessGranule(const Actor &Who, Use How, Space Where, u64 Gran
       if (!Replicas && (writes(How) || writes(Past.How)) && !(isStrong(How) && isStrong(Past.How)))
         check(Who, How, Where, Granule, Past);
       const bool SameAgents = Past.Done.First == Who.Done.First;
-      if (!Remember) {
+      if (!Who.LeavesTrace) {
         // The history stays as it is.
       } else if (SameAgents && Past.At == Who.At && Past.Done.When == Who.Done.When &&
                  Past.Bytes == Bytes && writes(Past.How) == writes(How)) {
@@ -71,7 +69,7 @@ void RaceChecker::accessGranule(const Actor &Who, Use How, Space Where, u64 Gran
       Past.Next = std::exchange(FreeRecords, Freed);
     }
   }
-  if (Merged || !Remember)
+  if (Merged || !Who.LeavesTrace)
     return;
   u32 Index = FreeRecords;
   if (Index) {
@@ -106,7 +104,7 @@ void RaceChecker::check(const Actor &Who, Use How, Space Where, u64 Granule, con
           : IsAsync          ? "data race with an asynchronous operation in flight"
                              : "data race");
   if (How == Use::Retire || Past.How == Use::Retire)
- return;
+    return;
   Require(How != Use::ReadOnlyCache, "non-coherent load of memory that the kernel writes");
   if (Where == Space::Tensor) {
     if (settings().ExcuseFences || knows(Known.TensorAfter, Past.Done))
@@ -114,10 +112,12 @@ void RaceChecker::check(const Actor &Who, Use How, Space Where, u64 Granule, con
     Require(knows(Known.TensorBefore, Past.Done), "missing tcgen05.fence::before_thread_sync");
     Require(false, "missing tcgen05.fence::after_thread_sync");
   }
-  if (!writes(Past.How) || Past.Via == Path::AsyncProxy)
+  if (Past.Via == Path::AsyncProxy)
     return;
-  Require(knows(Known.Visible, Others), "data race: nothing releases the earlier write");
-  if (Who.Via == Path::AsyncProxy && !settings().ExcuseFences)
+  Require(!writes(Past.How) || knows(Known.Visible, Others),
+          "data race: nothing releases the earlier write");
+  const bool NeedsFence = writes(Past.How) || (Where == Space::Shared && Past.How == Use::Read);
+  if (Who.Via == Path::AsyncProxy && NeedsFence && !settings().ExcuseFences)
     Require(knows(Where == Space::Global ? Known.AsyncGlobal : Known.AsyncShared, Past.Done),
             "missing fence.proxy.async");
 }

@@ -56,6 +56,7 @@ struct Actor {
   Stamp Thread; ///< The issuing thread, which knows its own past.
   Stamp Done;   ///< What others must know of to follow this access.
   Path Via = Path::Thread;
+  bool LeavesTrace = true; ///< If not, the access is checked but not remembered.
 
   /// The same issuer's asynchronous operation.
   Actor async(Path P, Stamp Completion) const { return {Issuer, At, Knows, Thread, Completion, P}; }
@@ -64,7 +65,7 @@ struct Actor {
 class RaceChecker {
 public:
   /// `Address` is a host address, or any other number that names the location.
-  void access(const Actor &Who, Use How, Space Where, u64 Address, u64 Bytes, bool Remember = true);
+  void access(const Actor &Who, Use How, Space Where, u64 Address, u64 Bytes);
 
 private:
   static constexpr u64 GranuleBytes = 16, PageGranules = 256;
@@ -82,7 +83,7 @@ private:
   using Page = std::array<u32, PageGranules>;
 
   u32 &listOf(u64 Granule);
-  void accessGranule(const Actor &Who, Use How, Space Where, u64 Granule, u16 Bytes, bool Remember);
+  void accessGranule(const Actor &Who, Use How, Space Where, u64 Granule, u16 Bytes);
   static void check(const Actor &Who, Use How, Space Where, u64 Granule, const Record &Past);
   [[noreturn]] static void report(const char *Problem, const Actor &Who, Use How, Space Where,
                                   u64 Granule, const Record &Past);

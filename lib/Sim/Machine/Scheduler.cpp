@@ -102,8 +102,9 @@ void Block::warpExited(Warp &W) {
     if (Parent.UsesAsyncProxy || Parent.Blocks.size() > 1) {
       Actor Last = W.actor(0);
       Last.Knows = &Exited;
+      Last.LeavesTrace = false;
       Last.Thread.Which = AllLanes;
-      Parent.touch(Last, Use::Retire, {Shared.data(), Space::Shared, this}, Shared.size(), false);
+      Parent.touch(Last, Use::Retire, {Shared.data(), Space::Shared, this}, Shared.size());
     }
     if (std::ranges::count(Tensor.Allocated, true))
       W.fail("the block exits without freeing the tensor memory of " +

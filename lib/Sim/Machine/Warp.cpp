@@ -8,7 +8,7 @@
 
 namespace tilec::sim {
 
-constexpr u32 DeepestCall = 1024, MostLocalBytes = 512 << 10;
+constexpr u32 DeepestCall = 1024;
 
 /// The registers that ptxas gives a kernel that uses setmaxnreg: all that its bounds allow.
 static u32 initialRegisters(const LaunchRequest &Request) {
@@ -286,7 +286,8 @@ bool Warp::hasConverged(const Instruction &I, Mask M) {
   }
   if (Needed & Live & ~M)
     fail("the guard of a collective instruction differs between its lanes");
-  synchronize(M);
+  if (I.OrdersLanes)
+    synchronize(M);
   return true;
 }
 

@@ -50,6 +50,7 @@ struct Instruction {
   bool GuardNegated = false;
   /// Whether lanes wait here for each other: those in `Members`, or else the whole warp.
   bool Converges = false;
+  bool OrdersLanes = false; ///< Whether it also orders their memory accesses.
   bool TouchesWgmmaRegisters = false;
   mutable bool Executed = false;
   std::optional<Reg> Members;
