@@ -1,6 +1,6 @@
 // Matrix products on tensor cores. The kernels are in matmul.h.
-#include "matmul.h"
 #include "example.h"
+#include "matmul.h"
 
 using tile::bf16;
 
