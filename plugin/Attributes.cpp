@@ -4,6 +4,7 @@
 #include "Prepare/Annotations.h"
 
 #include "clang/AST/Attr.h"
+#include "clang/Sema/DeclSpec.h"
 #include "clang/Sema/ParsedAttr.h"
 #include "clang/Sema/Sema.h"
 
@@ -73,6 +74,19 @@ struct HelperAttributeInfo : FunctionAttribute {
   }
 };
 
+/// Clang's parser leaves a lone name in a plugin's attribute unresolved. Null after an error.
+Expr *argumentOf(Sema &S, const ParsedAttr &Attr) {
+  if (Attr.isArgExpr(0))
+    return Attr.getArgAsExpr(0);
+  CXXScopeSpec NoScope;
+  UnqualifiedId Name;
+  Name.setIdentifier(Attr.getArgAsIdent(0)->getIdentifierInfo(), Attr.getArgAsIdent(0)->getLoc());
+  return S
+      .ActOnIdExpression(S.getCurScope(), NoScope, {}, Name, /*HasTrailingLParen=*/false,
+                         /*IsAddressOfOperand=*/false)
+      .get();
+}
+
 /// A hint becomes an annotation with an argument, which Clang instantiates with its template.
 template <unsigned Index> struct HintAttributeInfo : FunctionAttribute {
   static constexpr HintKind Kind = HintKinds[Index];
@@ -80,11 +94,9 @@ template <unsigned Index> struct HintAttributeInfo : FunctionAttribute {
   HintAttributeInfo() : FunctionAttribute(Kind.FullName, Kind.Name) { NumArgs = 1; }
 
   AttrHandling handleDeclAttribute(Sema &S, Decl *D, const ParsedAttr &Attr) const override {
-    if (!Attr.isArgExpr(0)) {
-      errorAt(S.Context, Attr.getLoc(), "%0 takes a number") << Attr;
+    Expr *Argument[] = {argumentOf(S, Attr)};
+    if (!Argument[0])
       return AttributeNotApplied;
-    }
-    Expr *Argument[] = {Attr.getArgAsExpr(0)};
     clang::Attr *Annotation = S.CreateAnnotationAttr(Attr, Kind.FullName, Argument);
     if (!Annotation)
       return AttributeNotApplied;

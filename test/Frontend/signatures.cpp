@@ -43,5 +43,9 @@ template void dependent<4>();
 template void dependent<1>();
 // expected-error@+1 {{'tile::occupancy' takes an integer}}
 [[tile::kernel, tile::occupancy(1.5)]] void fraction() {}
+// expected-error@+1 {{use of undeclared identifier 'missing'}}
+[[tile::kernel, tile::warps(missing)]] void unknown() {}
+// expected-error@+1 {{takes one argument}}
+[[tile::kernel, tile::warps]] void silent() {}
 // expected-error@+1 {{'tile::cluster' applies only to a tile kernel}}
 [[tile::cluster(2)]] void plain() {}

@@ -8,6 +8,8 @@
 // RUN:   | FileCheck %s --check-prefix=DEVICE --implicit-check-not=builtin
 #include <tile/tile.h>
 
+constexpr int resident = 2;
+
 struct Batch {
   bool causal;
   tile::view<const tile::f16, 2> keys[2];
@@ -23,9 +25,12 @@ struct Batch {
 // RECORD-SAME: Partitions:[{Argument:4,Tile:[0,8,4]}]
 
 // DEVICE: define {{.*}} @_Z4fill{{.*}} [[ATTRIBUTES:#[0-9]+]]
-// DEVICE: attributes [[ATTRIBUTES]] = {{.*}} "tile-kernel" "tile-stages"="3" "tile-warps"="8"
+// DEVICE: attributes [[ATTRIBUTES]] = {{.*}} "tile-cluster"="4" "tile-kernel" "tile-occupancy"="2" "tile-stages"="3" "tile-warps"="8"
 template <int N>
-[[ tile::kernel, tile::warps(2 * N), tile::stages(tile::target_arch >= 90 ? 3 : 2) ]] void
+[[
+  tile::kernel, tile::warps(2 * N), tile::cluster(N), tile::occupancy(resident),
+  tile::stages(tile::target_arch >= 90 ? 3 : 2)
+]] void
 fill(Batch batch, tile::frozen_view<float, 1> weights, tile::view<float, 3> out) {
   for (auto piece : tile::partition<N, 8>(tile::transpose(out[0])))
     piece.store(tile::zeros<float, N, 8>() + tile::load<8>(weights, {0}));

@@ -154,9 +154,9 @@ template <atomic_kind Kind, class T> T updated(T old, T value, T expected) {
   else if constexpr (Kind == add)
     return T(old + value);
   else if constexpr (Kind == min || Kind == unsigned_min)
-    return value < old || old != old ? value : old;
+    return value < old || __builtin_isnan(double(old)) ? value : old;
   else if constexpr (Kind == max || Kind == unsigned_max)
-    return value > old || old != old ? value : old;
+    return value > old || __builtin_isnan(double(old)) ? value : old;
   else if constexpr (Kind == bit_and)
     return old & value;
   else if constexpr (Kind == bit_or)
