@@ -3,16 +3,16 @@
 
 #include <tile/tile.h>
 
-template <class T, int BM = 128, int BN = 256, int BK = 64>
+template <class T, int BM = 128, int BN = 256, int BK = 64, class Out = T>
 [[tile::kernel]] void matmul(tile::view<const T, 2> a, tile::view<const T, 2> b,
-                             tile::view<T, 2> c) {
+                             tile::view<Out, 2> c) {
   tile::require(a.extent(1) == b.extent(1));
   for (auto out : tile::partition<BM, BN>(c)) {
     auto acc = tile::zeros<float, BM, BN>();
     for (int k = 0; k < tile::cdiv(a.extent(1), BK); ++k)
       acc = tile::mma(tile::load<BM, BK>(a, {out.index(0), k}),
                       tile::transpose(tile::load<BN, BK>(b, {out.index(1), k})), acc);
-    out.store(tile::cast<T>(acc));
+    out.store(tile::cast<Out>(acc));
   }
 }
 

@@ -177,6 +177,8 @@ struct Decision {
 /// On a product: it does not wait for itself. It has one more operand, an i1: unless that is true,
 /// it overwrites its accumulator.
 inline constexpr Decision InFlight{"in-flight"};
+/// On a fetch and its copy: each block of a pair copies half of it, into both.
+inline constexpr Decision Multicast{"multicast"};
 /// On a store: each warp passes it through a buffer of its own, from which this `Mover` takes it.
 inline constexpr Decision StagedBy{"staged-by"};
 /// On what needs shared memory: where that starts. On a ring, also its depth and its barriers.

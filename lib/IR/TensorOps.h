@@ -69,7 +69,8 @@ struct PairRankOp : OpBase<PairRankOp> {
 };
 
 /// On a variant whose blocks work in pairs. A pair takes two pieces, one above the other, so each
-/// block loads only half of the factor that they have in common. The first block issues for both.
+/// block loads only half of the factor that they have in common. Either it goes to both, or the
+/// first block issues for both.
 inline constexpr llvm::StringLiteral PairedAttribute = "tile-paired";
 inline bool isPaired(const llvm::Function &Variant) {
   return Variant.hasFnAttribute(PairedAttribute);

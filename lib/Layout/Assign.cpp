@@ -1,6 +1,7 @@
 //===- Assign.cpp - The layout stage --------------------------------------===//
 
 #include "Layout/Assign.h"
+#include "IR/Diagnostics.h"
 #include "IR/Kernel.h"
 #include "IR/MachineOps.h"
 #include "Layout/Variants.h"
@@ -16,8 +17,12 @@ namespace tilec {
 static constexpr unsigned MostElementsPerThread = 512;
 
 static unsigned chooseWarps(Function &Variant) {
-  if (const unsigned Wanted = Hints::of(Variant).Warps)
-    return Wanted;
+  if (const unsigned Wanted = Hints::of(Variant).Warps) {
+    if (!isPowerOf2_32(Wanted))
+      remark(Variant.getEntryBlock().back(),
+             "the number of warps is rounded down to a power of two");
+    return bit_floor(Wanted);
+  }
   uint64_t Largest = 1, Sums = 0;
   unsigned Rows = 0;
   for (const Instruction &I : instructions(Variant)) {
@@ -33,7 +38,7 @@ static unsigned chooseWarps(Function &Variant) {
     return Rows > 64 || std::max(Sums, Largest) > 160ULL * 4 * WarpSize ? 8 : 4;
   // Otherwise 8 elements a thread keep enough loads in flight, and 64 still fit in registers.
   auto WarpsAt = [&](unsigned Each) { return bit_ceil(divideCeil(Largest, Each * WarpSize)); };
-  return std::clamp<uint64_t>(WarpsAt(64), std::min<uint64_t>(WarpsAt(8), 8), 32);
+  return std::clamp<uint64_t>(WarpsAt(64), std::min<uint64_t>(WarpsAt(8), 8), MostWarps);
 }
 
 static bool fitsRegisters(Function &Variant, unsigned Warps) {

@@ -33,7 +33,7 @@ namespace tilec {
 
 using Point = llvm::SmallVector<unsigned, 4>;
 
-inline constexpr unsigned LaneBits = 5, WarpSize = 32;
+inline constexpr unsigned LaneBits = 5, WarpSize = 32, MostWarps = 32;
 
 /// The most that a thread moves in one instruction.
 inline constexpr unsigned VectorBytes = 16;

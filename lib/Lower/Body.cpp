@@ -94,6 +94,7 @@ private:
           E.CreateIntrinsic(Intrinsic::nvvm_prefetch_tensormap, {Map.getType()}, {&Map});
       });
     initializeRings(E, Entry);
+
     // Both do nothing unless a launch asks to overlap its neighbour in the stream.
     if (E.Machine.hasCopyEngine()) {
       E.CreateIntrinsic(Intrinsic::nvvm_griddepcontrol_wait, {});
@@ -115,6 +116,12 @@ private:
   void emitExit(ReturnInst &Exit) {
     // Lowering inserts before each operation, so this stays after all of them.
     E.SetInsertPoint(&Exit);
+
+    // The other block of a pair may still be arriving on this one's barriers.
+    if (isPaired(Entry))
+      syncEverybody(E);
+    else if (tensorColumns(Entry))
+      syncWorkers(E);
     if (tensorColumns(Entry))
       freeTensorMemory(E);
     // Shared memory must outlast the stores that read it.

@@ -15,12 +15,12 @@ namespace tilec {
 static constexpr unsigned LongestBox = 256;
 
 /// What the copy engine moves at once: one panel, or an even share of its rows.
-static Shape boxOf(const SharedType &Tile) {
+static Shape boxOf(const SharedType &Tile, bool Halved) {
   Shape Box(Tile.shape());
   Box[Tile.inner()] = Tile.panelWidth();
   unsigned &Rows = Box[1 - Tile.inner()];
-  const unsigned AllRows = Rows;
-  for (Rows = std::min(Rows, LongestBox); AllRows % Rows != 0;)
+  const unsigned AllRows = Rows / (Halved ? 2 : 1);
+  for (Rows = std::min(AllRows, LongestBox); AllRows % Rows != 0;)
     Rows -= 8;
   return Box;
 }
@@ -39,7 +39,7 @@ std::optional<TensorMap> tensorMapOf(const AccessOp &Access) {
   for (const unsigned Axis : reverse(seq(Access.rank()))) {
     const int TileAxis = Access.axis(Axis).TileAxis;
     Map.Axes.push_back(Axis);
-    Map.Box.push_back(TileAxis < 0 ? 1 : boxOf(*Tile)[TileAxis]);
+    Map.Box.push_back(TileAxis < 0 ? 1 : boxOf(*Tile, Multicast.isOn(Access))[TileAxis]);
   }
   return Map;
 }
@@ -58,32 +58,48 @@ static SmallVector<Value *> boxCoordinates(Emitter &E, const AccessOp &Access,
   return Coordinates;
 }
 
-static Intrinsic::ID tensorLoad(unsigned Rank) {
-  return Intrinsic::lookupIntrinsicID(
-      formatv("llvm.nvvm.cp.async.bulk.tensor.g2s.tile.{0}d", Rank).str());
+static void copyBox(Emitter &E, const CopyOp &Copy, Value *To, ArrayRef<Value *> Start) {
+  const bool Shares = Multicast.isOn(Copy);
+  const bool ForPair = isPaired(*Copy.getFunction()) && Delegated.isOn(*Copy.slot()->ring());
+  Value *Barrier = fullBarrier(E, *Copy.slot());
+  // The intrinsic wants a pointer of this block's, though a pair may name either's barrier.
+  if (ForPair)
+    Barrier = E.CreateIntToPtr(E.CreatePtrToInt(inBlock(E, Barrier, E.getInt32(0)), E.getInt32Ty()),
+                               Barrier->getType());
+
+  // On sm_120 the form for clusters is a slow call, even within one block.
+  const bool InCluster = Shares || ForPair;
+  SmallVector<Value *> Arguments = {
+      InCluster ? E.CreateAddrSpaceCast(To, E.getPtrTy(Emitter::ClusterSpace)) : To, Barrier,
+      E.TensorMaps[&Copy]};
+  append_range(Arguments, boxCoordinates(E, Copy, Start));
+  Value *NoHint = E.getInt64(0);
+  if (InCluster)
+    Arguments.append(
+        {E.getInt16(0b11), NoHint, E.getInt1(Shares), E.getFalse(), E.getInt32(ForPair ? 2 : 0)});
+  else
+    Arguments.append({NoHint, E.getFalse()});
+  const std::string Name = formatv("llvm.nvvm.cp.async.bulk.tensor.g2s.{0}tile.{1}d",
+                                   InCluster ? "" : "cta.", Copy.rank());
+  E.CreateIntrinsic(Intrinsic::lookupIntrinsicID(Name), Arguments);
 }
 
 static void copyByEngine(Emitter &E, const CopyOp &Copy, const SharedTile &Into) {
-  const Shape Box = boxOf(*Into.Type);
-  const ArrayRef<unsigned> Extents = Into.Type->shape();
-  const bool Paired = isPaired(*Copy.getFunction());
-  Value *Barrier = fullBarrier(E, *Copy.slot());
-  // The intrinsic wants a pointer of this block's, though a pair may name either's barrier.
-  if (Paired)
-    Barrier = E.CreateIntToPtr(E.CreatePtrToInt(inFirstBlock(E, Barrier), E.getInt32Ty()),
-                               Barrier->getType());
-  for (unsigned Row = 0; Row < Extents[0]; Row += Box[0])
-    for (unsigned Column = 0; Column < Extents[1]; Column += Box[1]) {
-      Value *To = E.sharedAt(Into.Offset, Into.Type->offset({Row, Column}));
-      SmallVector<Value *> Arguments = {
-          E.CreateAddrSpaceCast(To, E.getPtrTy(Emitter::ClusterSpace)), Barrier,
-          E.TensorMaps[&Copy]};
-      append_range(Arguments, boxCoordinates(E, Copy, {E.getInt32(Row), E.getInt32(Column)}));
-      // No multicast, and no cache hint.
-      Arguments.append(
-          {E.getInt16(0), E.getInt64(0), E.getFalse(), E.getFalse(), E.getInt32(Paired ? 2 : 0)});
-      E.CreateIntrinsic(tensorLoad(Copy.rank()), Arguments);
-    }
+  const Shape Box = boxOf(*Into.Type, Multicast.isOn(Copy));
+  Shape Part(Into.Type->shape());
+  Point Skip(2);
+  Value *Rank = E.getInt32(0);
+  if (const unsigned Outer = 1 - Into.Type->inner(); Multicast.isOn(Copy)) {
+    Skip[Outer] = Part[Outer] /= 2;
+    Rank = pairRank(E);
+  }
+  auto Skipped = [&](unsigned Amount) { return E.CreateMul(Rank, E.getInt32(Amount)); };
+  for (unsigned Row = 0; Row < Part[0]; Row += Box[0])
+    for (unsigned Column = 0; Column < Part[1]; Column += Box[1])
+      copyBox(E, Copy,
+              E.sharedAt(E.plus(Into.Offset, Skipped(Into.Type->offset(Skip))),
+                         Into.Type->offset({Row, Column})),
+              {E.plus(Skipped(Skip[0]), Row), E.plus(Skipped(Skip[1]), Column)});
 }
 
 /// Starts `cp.async`s. One that is told to read no bytes writes zeros.

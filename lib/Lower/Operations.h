@@ -101,8 +101,8 @@ void syncWorkers(Emitter &E);
 /// All threads of the block, or of the pair, that are still running.
 void syncEverybody(Emitter &E);
 llvm::Value *pairRank(Emitter &E);
-/// The same place in the shared memory of the pair's first block.
-llvm::Value *inFirstBlock(Emitter &E, llvm::Value *Shared);
+/// The same place in the shared memory of one block of the pair.
+llvm::Value *inBlock(Emitter &E, llvm::Value *Shared, llvm::Value *Rank);
 /// The barrier on which the copies into a stage complete.
 llvm::Value *fullBarrier(Emitter &E, const RingUser &Stage);
 /// Rings, roles, barriers and fences. Returns the scalar result, if there is one.

@@ -76,8 +76,8 @@ Value *pairRank(Emitter &E) {
   return E.CreateIntrinsic(Intrinsic::nvvm_read_ptx_sreg_cluster_ctarank, {});
 }
 
-Value *inFirstBlock(Emitter &E, Value *Shared) {
-  return E.CreateIntrinsic(Intrinsic::nvvm_mapa_shared_cluster, {Shared, E.getInt32(0)});
+Value *inBlock(Emitter &E, Value *Shared, Value *Rank) {
+  return E.CreateIntrinsic(Intrinsic::nvvm_mapa_shared_cluster, {Shared, Rank});
 }
 
 void syncWorkers(Emitter &E) {
@@ -127,9 +127,8 @@ void initializeRings(Emitter &E, Function &Variant) {
 }
 
 static void waitForPhase(Emitter &E, const RingUser &Op, Value *Barrier, Value *Parity) {
-  E.ptx(Twine("{ .reg .pred done; again: mbarrier.try_wait.parity") +
-            (blocksOf(Op) == 2 ? ".acquire.cluster" : "") +
-            ".shared::cta.b64 done, [$0], $1; @!done bra again; }",
+  E.ptx("{ .reg .pred done; again: mbarrier.try_wait.parity.shared::cta.b64 done, [$0], $1; @!done "
+        "bra again; }",
         {}, {Barrier, E.CreateAnd(Parity, 1)});
   // What waits for the tensor cores, or on their behalf, goes on to use tensor memory.
   if (Op.ring()->mover() == Mover::TensorCore || (isa<AwaitOp>(Op) && Delegated.isOn(*Op.ring())))
@@ -141,10 +140,11 @@ static void lowerReserve(Emitter &E, const ReserveOp &Op) {
   waitForPhase(E, Op, freeBarrier(E, Op), E.CreateNot(Op.cursor()));
   if (Op.ring()->mover() != Mover::CopyEngine)
     return;
-  // Both blocks of a pair fill their stage under the first one's barrier.
+  // For an issuer, both blocks of a pair fill their stage under the first one's barrier.
+  const unsigned Blocks = Delegated.isOn(*Op.ring()) ? blocksOf(Op) : 1;
   E.ptx("@$0 mbarrier.arrive.expect_tx.shared::cta.b64 _, [$1], $2;", {},
-        {blocksOf(Op) == 2 ? E.CreateIsNull(pairRank(E)) : E.getTrue(), fullBarrier(E, Op),
-         E.getInt32(Op.ring()->copiedBytes() * blocksOf(Op))});
+        {Blocks == 2 ? E.CreateIsNull(pairRank(E)) : E.getTrue(), fullBarrier(E, Op),
+         E.getInt32(Op.ring()->copiedBytes() * Blocks)});
 }
 
 static void lowerRelease(Emitter &E, const ReleaseOp &Op) {
@@ -154,10 +154,13 @@ static void lowerRelease(Emitter &E, const ReleaseOp &Op) {
   if (Op.ring()->mover() == Mover::TensorCore)
     fenceBeforeSync(E);
   E.syncWarp();
-  Value *Acts = E.CreateAnd(E.CreateIsNull(E.Lane), E.CreateIsNotNeg(Op.cursor()));
+  // In a pair, tell both producers, or else the first block's issuer.
+  const unsigned Listeners = Op.ring()->mover() == Mover::CopyEngine ? blocksOf(Op) : 1;
+  Value *Acts =
+      E.CreateAnd(E.CreateICmpULT(E.Lane, E.getInt32(Listeners)), E.CreateIsNotNeg(Op.cursor()));
   if (blocksOf(Op) == 2)
-    E.ptx("@$0 mbarrier.arrive.release.cluster.shared::cluster.b64 _, [$1];", {},
-          {Acts, inFirstBlock(E, Barrier)});
+    E.ptx("@$0 mbarrier.arrive.shared::cluster.b64 _, [$1];", {},
+          {Acts, inBlock(E, Barrier, E.CreateAnd(E.Lane, Listeners - 1))});
   else
     E.ptx("@$0 mbarrier.arrive.shared::cta.b64 _, [$1];", {}, {Acts, Barrier});
 }

@@ -1,7 +1,9 @@
 tile_add_stage(TileSchedule
+  Alternate.cpp
   Chains.cpp
   Epilogue.cpp
   Helper.cpp
+  InFlight.cpp
   Issuer.cpp
   Overlap.cpp
   Pairs.cpp

@@ -28,10 +28,14 @@ static std::optional<Chain> follow(PHINode &Sum, const Loop &L) {
   }
 }
 
+bool isSimpleLoop(const Loop &L) {
+  return L.isInnermost() && L.isLoopSimplifyForm() && L.getExitingBlock() == L.getHeader() &&
+         L.getHeader() != L.getLoopLatch() && L.getExitBlock() && L.getExitBlock()->phis().empty();
+}
+
 SmallVector<Chain, 2> chainsOf(const Loop &L) {
   SmallVector<Chain, 2> Chains;
-  if (!L.isInnermost() || !L.isLoopSimplifyForm() || L.getExitingBlock() != L.getHeader() ||
-      !L.getExitBlock() || !L.getExitBlock()->phis().empty())
+  if (!isSimpleLoop(L))
     return Chains;
   for (PHINode &Phi : L.getHeader()->phis())
     if (std::optional<Chain> Found = follow(Phi, L))

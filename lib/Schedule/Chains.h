@@ -16,7 +16,10 @@ struct Chain {
   llvm::SmallVector<MmaOp *, 2> Products;
 };
 
-/// The chains of an innermost loop that is left only from its top; none for any other.
+/// Whether a loop is innermost, and is left only from its top.
+bool isSimpleLoop(const llvm::Loop &L);
+
+/// The chains of such a loop; none for any other.
 llvm::SmallVector<Chain, 2> chainsOf(const llvm::Loop &L);
 
 /// Whether there are chains, and every product of the loop is in one.

@@ -45,7 +45,8 @@ void delegateProducts(Function &Variant, const Aliasing &Aliases) {
   for (const Loop *L : Loops.getLoopsInPreorder()) {
     auto IsFetchedForIt = [&](Value *Factor) {
       auto *Fetch = dyn_cast<FetchOp>(Factor);
-      return Fetch && L->contains(Fetch) && canProduce(*Fetch, Aliases, PostDominators) &&
+      return Fetch && L->contains(Fetch) && Aliases.isConstant(*Fetch) &&
+             canProduce(*Fetch, Aliases, PostDominators) &&
              all_of(Fetch->users(),
                     [&](const User *U) { return isa<MmaOp>(U) && L->contains(cast<MmaOp>(U)); });
     };

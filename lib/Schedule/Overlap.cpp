@@ -9,62 +9,12 @@
 //===----------------------------------------------------------------------===//
 
 #include "Schedule/Chains.h"
+#include "Schedule/InFlight.h"
 #include "Schedule/Schedule.h"
-#include "Schedule/Stage.h"
-#include "Target/Target.h"
-
-#include "llvm/Analysis/AssumptionCache.h"
-#include "llvm/Analysis/InstructionSimplify.h"
-#include "llvm/Analysis/TargetTransformInfo.h"
-#include "llvm/IR/Dominators.h"
-#include "llvm/Transforms/Utils/BasicBlockUtils.h"
-#include "llvm/Transforms/Utils/LoopRotationUtils.h"
-#include "llvm/Transforms/Utils/LoopUtils.h"
 
 using namespace llvm;
 
 namespace tilec {
-
-/// Whether a product's factors can stay where they are for one more iteration.
-static bool canLinger(const MmaOp &Product, const Loop &L) {
-  return &engineOf(Product) == &warpgroupEngine() &&
-         all_of(ArrayRef{Product.a(), Product.b()}, [&](const Value *Factor) {
-           const auto *Slot = dyn_cast<SlotOp>(Factor);
-           return isShared(Factor) && (L.isLoopInvariant(Factor) ||
-                                       (Slot && Slot->ring()->mover() == Mover::CopyEngine));
-         });
-}
-
-static MmaOp *setInFlight(MmaOp &Product, Value *Adds) {
-  SmallVector<Value *> Operands(Product.args());
-  Operands.push_back(Adds);
-  IRBuilder<> B(&Product);
-  MmaOp *Started = MmaOp::create(B, Product.getType(), Operands);
-  Started->setAttributes(Product.getAttributes());
-  InFlight.set(*Started);
-  Product.replaceAllUsesWith(Started);
-  Product.eraseFromParent();
-  return Started;
-}
-
-/// Moves the loop's test to its end, so that the path round an empty loop joins after the final
-/// wait. At a join before it, ptxas would copy sums that are in flight, and serialize the products
-/// for that.
-static bool rotate(Loop &L, LoopInfo &Loops, DominatorTree &Dominators) {
-  if (any_of(*L.getHeader(),
-             [](const Instruction &I) { return isShared(&I) || I.mayHaveSideEffects(); }))
-    return false;
-  Function &Variant = *L.getHeader()->getParent();
-  const TargetTransformInfo Costs(Variant.getDataLayout());
-  AssumptionCache Assumptions(Variant);
-  formLCSSA(L, Dominators, &Loops, nullptr);
-  if (!LoopRotation(&L, &Loops, &Costs, &Assumptions, &Dominators, nullptr, nullptr,
-                    SimplifyQuery(Variant.getDataLayout()),
-                    /*RotationOnly=*/true, /*Threshold=*/-1U, /*IsUtilMode=*/true))
-    return false;
-  FoldSingleEntryPHINodes(L.getExitBlock());
-  return true;
-}
 
 static void overlap(Loop &L, LoopInfo &Loops, DominatorTree &Dominators, Variables &Previous) {
   const SmallVector<Chain, 2> Chains = chainsOf(L);
@@ -75,7 +25,7 @@ static void overlap(Loop &L, LoopInfo &Loops, DominatorTree &Dominators, Variabl
   for (BasicBlock *Block : L.blocks())
     for (Instruction &I : *Block) {
       if (auto *Product = dyn_cast<MmaOp>(&I)) {
-        if (!canLinger(*Product, L))
+        if (!isShared(Product->a()) || !canLinger(*Product, L))
           return;
         Products.push_back(Product);
       } else if (auto *Release = dyn_cast<ReleaseOp>(&I)) {
@@ -88,8 +38,7 @@ static void overlap(Loop &L, LoopInfo &Loops, DominatorTree &Dominators, Variabl
   if (!rotate(L, Loops, Dominators))
     return;
 
-  IRBuilder<> Before(L.getLoopPreheader()->getTerminator()),
-      Bottom(L.getLoopLatch()->getTerminator()), After(&L.getExitBlock()->front());
+  IRBuilder<> Bottom(L.getLoopLatch()->getTerminator()), After(&L.getExitBlock()->front());
 
   ThrottleOp::create(Bottom, Bottom.getVoidTy(), {Bottom.getInt32(Products.size())});
   Value *HasRun = createHasRun(*L.getHeader(), *L.getLoopPreheader());
@@ -105,14 +54,8 @@ static void overlap(Loop &L, LoopInfo &Loops, DominatorTree &Dominators, Variabl
       Last = setInFlight(*Product, std::exchange(Adds, Bottom.getTrue()));
     replaceAfterLoop(*Last, L, *SettleOp::create(After, Last->getType(), {Last}));
   }
-  for (ReleaseOp *Release : Releases) {
-    Release->ring()->needStages(2);
-    AllocaInst *Held = Previous.declare(Before, Before.getInt32(-1));
-    for (IRBuilder<> *B : {&Bottom, &After})
-      ReleaseOp::create(*B, B->getVoidTy(), {Release->ring(), Variables::read(*B, Held)});
-    Bottom.CreateStore(Release->cursor(), Held);
-    Release->eraseFromParent();
-  }
+  for (ReleaseOp *Release : Releases)
+    releaseLate(*Release, L, {&Bottom, &After}, Previous);
 }
 
 void overlapProducts(Function &Variant) {

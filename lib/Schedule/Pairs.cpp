@@ -13,17 +13,33 @@ using namespace llvm;
 
 namespace tilec {
 
-/// Whether two blocks whose pieces differ only in their row would run a product in step, on one b.
-static bool canShare(const MmaOp &Product, unsigned RowAxis, PostDominatorTree &PostDominators) {
+/// Whether the issuer of one block can multiply for two, if they have b in common.
+static bool canIssueForBoth(const MmaOp &Product) {
   constexpr unsigned MostColumns = 256, ColumnStep = 32;
   const ArrayRef<unsigned> Extents = shapeOf(&Product);
-  if (!Delegated.isOn(Product) || Extents[0] != TensorLanes || Extents[1] > MostColumns ||
-      Extents[1] % ColumnStep != 0)
-    return false;
-  return all_of(Product.b()->uses(), [](const Use &U) { return U.getOperandNo() == 1; }) &&
-         none_of(sliceOf(cast<FetchOp>(Product.b()), PostDominators), [&](const Instruction *I) {
-           return isa<PieceIndexOp>(I) && cast<PieceIndexOp>(I)->axis() == RowAxis;
-         });
+  return Delegated.isOn(Product) && Extents[0] == TensorLanes && Extents[1] <= MostColumns &&
+         Extents[1] % ColumnStep == 0 &&
+         all_of(Product.b()->uses(), [](const Use &U) { return U.getOperandNo() == 1; });
+}
+
+/// The fetches that two blocks would make in step, of the same elements, if their pieces differed
+/// only in their row. None if any other fetch could fall out of step.
+static SmallVector<FetchOp *> commonFetches(Function &Variant, unsigned RowAxis,
+                                            const Aliasing &Aliases) {
+  PostDominatorTree PostDominators(Variant);
+  const SmallVector<FetchOp *> Fetches = collect<FetchOp>(Variant);
+  SmallVector<FetchOp *> Common;
+  copy_if(Fetches, std::back_inserter(Common), [&](FetchOp *Fetch) {
+    return none_of(sliceOf(Fetch, PostDominators), [&](const Instruction *I) {
+      return isa<PieceIndexOp>(I) && cast<PieceIndexOp>(I)->axis() == RowAxis;
+    });
+  });
+  for (FetchOp *Fetch : Fetches)
+    if (!Aliases.isConstant(*Fetch) || !canProduce(*Fetch, Aliases, PostDominators) ||
+        none_of(Common,
+                [&](const FetchOp *Other) { return Other->getParent() == Fetch->getParent(); }))
+      return {};
+  return Common;
 }
 
 /// Makes a block fetch only its half of the columns.
@@ -53,10 +69,15 @@ void pairBlocks(Function &Variant, const Aliasing &Aliases) {
   HasPieceOp &Test = *Tests[0];
   const unsigned RowAxis = Test.partition()->rank() - 2;
   const auto *Branch = dyn_cast<BranchInst>(Test.getParent()->getTerminator());
-  PostDominatorTree PostDominators(Variant);
-  if (!Branch || !Branch->isConditional() || Branch->getCondition() != &Test ||
-      !all_of(Products,
-              [&](const MmaOp *Product) { return canShare(*Product, RowAxis, PostDominators); }))
+  if (!Branch || !Branch->isConditional() || Branch->getCondition() != &Test)
+    return;
+  const SmallVector<FetchOp *> Common = commonFetches(Variant, RowAxis, Aliases);
+  // A pair that multiplies as one always gains. Multicast gains only where memory is the limit.
+  const bool IssuesForBoth = all_of(Products, [&](const MmaOp *Product) {
+    return canIssueForBoth(*Product) && is_contained(Common, Product->b());
+  });
+  const Target Machine = Target::of(Variant);
+  if (!IssuesForBoth && (Hints::of(Variant).Cluster == 0 || Common.empty() || Machine.Sm != 90))
     return;
 
   // With an odd number of rows, the last pair has a spare piece. Its block must still fetch its
@@ -78,13 +99,16 @@ void pairBlocks(Function &Variant, const Aliasing &Aliases) {
   for (AccessOp *Access : Guarded)
     Access->setArgOperand(3, IRBuilder<>(Access).CreateAnd(IsReal, Access->mask()));
 
-  SmallSetVector<Value *, 2> Shared;
-  for (const MmaOp *Product : Products)
-    Shared.insert(Product->b());
-  for (Value *Fetch : Shared)
-    halve(*cast<FetchOp>(Fetch));
+  for (FetchOp *Fetch : Common) {
+    if (IssuesForBoth && Fetch->use_begin()->getOperandNo() == 1)
+      halve(*Fetch);
+    // Each half must be a whole number of the swizzle's periods.
+    else if (!IssuesForBoth && shapeOf(Fetch)[1 - sharedType(Fetch)->inner()] % 16 == 0)
+      Multicast.set(*Fetch);
+  }
   Variant.addFnAttr(PairedAttribute);
-  remark(*Products.front(), "blocks work in pairs, and each fetches half of the second factor");
+  remark(*Products.front(),
+         "blocks work in pairs, and each fetches half of the factor that they share");
 }
 
 } // namespace tilec

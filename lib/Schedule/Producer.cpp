@@ -9,7 +9,9 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "IR/Kernel.h"
 #include "Memory/LiveRange.h"
+#include "Memory/Memory.h"
 #include "Schedule/Helper.h"
 #include "Schedule/Schedule.h"
 #include "Schedule/Slice.h"
@@ -29,17 +31,29 @@ namespace tilec {
 static constexpr unsigned MostStages = 8;
 
 bool canProduce(FetchOp &Fetch, const Aliasing &Aliases, PostDominatorTree &PostDominators) {
+  // A block of the most warps has no room for a helper.
+  const Function &Variant = *Fetch.getFunction();
+  if (!Target::of(Variant).hasCopyEngine() || Hints::of(Variant).Warps == MostWarps)
+    return false;
   if (Fetch.mask() != ConstantInt::getTrue(Fetch.getContext()) || !canCopyAsynchronously(Fetch) ||
-      !fitsTensorMap(Fetch) || !Aliases.isConstant(Fetch))
+      !fitsTensorMap(Fetch))
     return false;
   return all_of(sliceOf(&Fetch, PostDominators),
                 [&](const Instruction *I) { return I == &Fetch || isTimeless(*I, Aliases); });
 }
 
-/// Where a fetch must have arrived: at its first user, or else at the end of its block.
+/// Whether nothing that the kernel does before a fetch can change what it reads.
+static bool mayRunAhead(FetchOp &Fetch, const ProgramOrder &Order) {
+  return none_of(collect<AccessOp>(*Fetch.getFunction()), [&](const AccessOp *Other) {
+    return Order.mayMeet(*Other, Fetch) || acquires(*Other);
+  });
+}
+
+/// Where a fetch must have arrived: at its first user, the next write, or the end of its block.
 static Instruction *deadline(FetchOp &Fetch) {
   Instruction *At = &Fetch;
-  while (!At->isTerminator() && !is_contained(At->operands(), &Fetch))
+  while (!At->isTerminator() && !isa<StoreOp, AtomicOp>(At) &&
+         !is_contained(At->operands(), &Fetch))
     At = At->getNextNode();
   return At;
 }
@@ -62,17 +76,18 @@ static void consume(RingStage &Stage, Instruction &Deadline, AllocaInst *Variabl
 }
 
 void splitProducer(Function &Variant, const Aliasing &Aliases) {
-  if (!Target::of(Variant).hasCopyEngine())
-    return;
+
   const DominatorTree Dominators(Variant);
   const LoopInfo Loops(Dominators);
   PostDominatorTree PostDominators(Variant);
+  const ProgramOrder Order(Variant, Aliases);
 
   // Fetches that are due together share a stage, and so its barriers.
   MapVector<Instruction *, RingStage> Stages;
   SmallVector<const Loop *> Fetching;
   for (FetchOp *Fetch : collect<FetchOp>(Variant))
-    if (canProduce(*Fetch, Aliases, PostDominators)) {
+    if (canProduce(*Fetch, Aliases, PostDominators) &&
+        (Aliases.isConstant(*Fetch) || mayRunAhead(*Fetch, Order))) {
       Stages[deadline(*Fetch)].add(*Fetch);
       if (const Loop *Around = Loops.getLoopFor(Fetch->getParent()))
         Fetching.push_back(Around);

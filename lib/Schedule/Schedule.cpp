@@ -27,6 +27,7 @@ bool schedule(Function &Variant) {
   splitProducer(Variant, Aliases);
   splitIssuer(Variant);
   overlapProducts(Variant);
+  alternateProducts(Variant);
   prefetchInLoops(Variant, Aliases);
   issueFromWorkers(Variant);
   stageStores(Variant, Aliases);

@@ -31,6 +31,9 @@ void issueFromWorkers(llvm::Function &Variant);
 /// Lets a loop's products run on while it waits for the next factors.
 void overlapProducts(llvm::Function &Variant);
 
+/// In a loop that works between its products, lets one warpgroup work while the other multiplies.
+void alternateProducts(llvm::Function &Variant);
+
 /// Has the threads start the remaining fetches of a loop some iterations early.
 void prefetchInLoops(llvm::Function &Variant, const Aliasing &Aliases);
 

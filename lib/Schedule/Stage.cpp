@@ -36,6 +36,8 @@ SmallVector<Instruction *> RingStage::createCopies(IRBuilderBase &B, Value *Curs
                                   createSlot(B, Cursor, Index), Fetch->axes());
     for (Use &Operand : Copy->data_ops())
       Operand = Translate(Operand);
+    if (Multicast.isOn(*Fetch))
+      Multicast.set(*Copy);
     Copies.push_back(Copy);
   }
   return Copies;

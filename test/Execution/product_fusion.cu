@@ -4,9 +4,11 @@
 using tile::f16;
 using input = tile::view<const f16, 2>;
 
-// Two accumulators, a bias, a residual that may be the output itself, and a mask.
-[[tile::kernel]] void gated(input a, input b1, input b2, tile::view<const float, 1> bias,
-                            input residual, tile::view<f16, 2> c) {
+// Two accumulators, a bias, a residual that may be the output itself, and a mask. Blocks work in
+// pairs where they can, and three rows of pieces leave one block with none.
+[[tile::kernel, tile::cluster(2)]] void gated(input a, input b1, input b2,
+                                              tile::view<const float, 1> bias, input residual,
+                                              tile::view<f16, 2> c) {
   for (auto out : tile::partition<128, 64>(c)) {
     const auto i = out.index(0), j = out.index(1);
     auto gate = tile::zeros<float, 128, 64>(), value = gate;

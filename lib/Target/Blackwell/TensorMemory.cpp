@@ -45,8 +45,6 @@ void findTensorMemory(Emitter &E) {
 }
 
 void freeTensorMemory(Emitter &E) {
-  // In a pair, the other block may still be arriving on this one's barriers.
-  isPaired(variantOf(E)) ? syncEverybody(E) : syncWorkers(E);
   E.when(E.CreateIsNull(E.Warp), [&] {
     E.CreateIntrinsic(
         grouped(E, Intrinsic::nvvm_tcgen05_dealloc_cg1, Intrinsic::nvvm_tcgen05_dealloc_cg2),

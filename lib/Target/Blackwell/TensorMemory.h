@@ -11,7 +11,7 @@ namespace tilec {
 /// One warp allocates the block's columns. After a barrier, `findTensorMemory` tells every thread.
 void allocateTensorMemory(Emitter &E);
 void findTensorMemory(Emitter &E);
-/// For the workers, at an exit.
+/// For the workers, after their last barrier.
 void freeTensorMemory(Emitter &E);
 
 /// The fences that must stand on either side of a barrier for it to order tensor memory. They are

@@ -108,10 +108,10 @@ class WarpgroupEngine final : public Engine {
                 {});
     if (FromZero)
       fill(Sum.Values, UndefValue::get(Sum.Values[0]->getType()));
-    else if (!InFlight.isOn(Product))
+    else if (!InFlight.isOn(Product) || !isa<PHINode, MmaOp>(Product.accumulator()))
       E.ptx("", Sum.Values, {});
 
-    Value *Adds = InFlight.isOn(Product) ? Product.adds() : E.getInt1(!FromZero);
+    Value *Adds = InFlight.isOn(Product) && !FromZero ? Product.adds() : E.getInt1(!FromZero);
 
     E.CreateIntrinsic(Intrinsic::nvvm_wgmma_fence_sync_aligned, {});
     for (unsigned K = 0; K < Depth; K += Step)

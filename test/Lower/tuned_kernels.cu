@@ -1,0 +1,47 @@
+// clang-format off
+// The kernels whose speed we state use their target's instructions, and ptxas has nothing to say of
+// them: one serialized wgmma costs a factor of thirty, and ptxas mentions it only in passing.
+// REQUIRES: cuda
+// DEFINE: %{arch} =
+// DEFINE: %{check} = %device -O2 --cuda-gpu-arch=%{arch} -I%root/bench %s > %t.ptx \
+// DEFINE:   && FileCheck %s --check-prefix=%{arch} < %t.ptx \
+// DEFINE:   && ptxas -v -arch=%{arch} %t.ptx -o %t.cubin 2>&1 | FileCheck %s --check-prefix=REPORT \
+// DEFINE:     --implicit-check-not=C75 --implicit-check-not='{{[1-9][0-9]* bytes (stack|spill)}}'
+// REDEFINE: %{arch} = sm_90a
+// RUN: %{check}
+// REDEFINE: %{arch} = sm_100a
+// RUN: %{check}
+// REDEFINE: %{arch} = sm_120a
+// RUN: %{check}
+// REDEFINE: %{arch} = sm_80
+// RUN: %{check}
+
+// REPORT: Compiling entry function '{{.*}}$fast'
+
+// sm_80-DAG: cp.async.cg.shared.global
+// sm_80-DAG: ldmatrix.sync.aligned.m8n8.x4
+// sm_80-DAG: mma.sync.aligned.m16n8k16
+
+// sm_90a-DAG: cp.async.bulk.tensor.2d.shared::cta.global
+// sm_90a-DAG: wgmma.mma_async.sync.aligned.m64n256k16.f32.bf16.bf16
+// sm_90a-DAG: wgmma.wait_group.sync.aligned{{.}} 1
+// sm_90a-DAG: cp.async.bulk.tensor.2d.global.shared::cta
+// sm_90a-DAG: ld.global.v4.b32
+
+// sm_100a-DAG: cp.async.bulk.tensor.2d.shared::cluster.global{{.*}}cta_group::2
+// sm_100a-DAG: tcgen05.mma.cta_group::2.kind::f16
+
+// sm_120a-DAG: cp.async.bulk.tensor.2d.shared::cta.global
+// sm_120a-DAG: mma.sync.aligned.m16n8k16
+
+// clang-format on
+#include "gemm_kernels.h"
+
+auto plain = matmul<tile::bf16>;
+auto fused = matmul_bias_relu<tile::f16>;
+
+[[tile::kernel]] void add(tile::view<const float, 1> a, tile::view<const float, 1> b,
+                          tile::view<float, 1> c) {
+  const int i = tile::bid(0);
+  tile::store(c, {i}, tile::load<1024>(a, {i}) + tile::load<1024>(b, {i}));
+}

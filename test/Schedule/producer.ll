@@ -1,0 +1,81 @@
+; RUN: %opt -passes=tile-schedule -S %s | FileCheck %s
+; RUN: sed 's/store(%view %c/store(%view %a/; s/%c0, i64 0), "axis"(i32 1, i64 0, i64 %c1/%a0, i64 0), "axis"(i32 1, i64 0, i64 %a1/; s/^  ret void/  br label %top/; s/%next, %body ]/&, [ 0, %done ]/; s/%more, %body ]/&, [ %zero, %done ]/' %s \
+; RUN:   | %opt -passes=tile-schedule -S | FileCheck %s --check-prefix=WRITTEN
+
+; Both factors share a stage. The product stays in flight, and frees the stage before its own.
+; CHECK: [[RING:%.*]] = call {{.*}} @tile.ring.ring(i32 1, i32 32768, i32 32768, i32 2, i32 8)
+; CHECK: @tile.is_worker
+; CHECK: [[BEFORE:%.*]] = phi i32 [ -1,
+; CHECK: @tile.await({{.*}} [[RING]],
+; CHECK: @tile.mma.{{.*}}, i1 %has_run)
+; CHECK: @tile.throttle(i32 1)
+; CHECK-NEXT: @tile.release({{.*}} [[RING]], i32 [[BEFORE]])
+; CHECK: @tile.settle.
+; CHECK-NEXT: @tile.release
+
+; The producer keeps the loop and the copies, and nothing else.
+; CHECK: @tile.is_helper.i1(i32 0)
+; CHECK-NOT: @tile.{{mma|store|map}}
+; CHECK: @tile.reserve({{.*}} [[RING]],
+; CHECK-COUNT-2: @tile.copy(
+; CHECK-NOT: @tile.{{mma|store|map}}
+; CHECK: define half @narrow
+; CHECK: "staged-by"="1"
+
+; If the kernel stores to a and starts again, only b is fetched ahead.
+; WRITTEN: @tile.ring.ring(i32 1, i32 16384,
+; WRITTEN: @tile.fetch.{{.*}} %a,
+; WRITTEN-NOT: "staged-by"="1"
+
+%view = type target("tile.view", half, 2)
+%left = type target("tile.shared", half, 1, 128, 128, 64)
+%right = type target("tile.shared", half, 1, 128, 64, 128)
+%sums = type target("tile", float, target("tile.b1b2a0a1a2a4a5a6"), 128, 128)
+%halves = type target("tile", half, target("tile.b1b2a0a1a2a4a5a6"), 128, 128)
+
+define void @product() "tile-kernel" "target-cpu"="sm_90a" "tile-aligned"="0,1,2" "tile-warps"="8" {
+entry:
+  %a = call %view (...) @tile.view.view(i32 0) #1
+  %a0 = call i64 (...) @tile.extent.i64(%view %a, i32 0) #1
+  %a1 = call i64 (...) @tile.extent.i64(%view %a, i32 1) #1
+  %b = call %view (...) @tile.view.view(i32 1) #1
+  %b0 = call i64 (...) @tile.extent.i64(%view %b, i32 0) #1
+  %b1 = call i64 (...) @tile.extent.i64(%view %b, i32 1) #1
+  %c = call %view (...) @tile.view.view(i32 2) #1
+  %c0 = call i64 (...) @tile.extent.i64(%view %c, i32 0) #1
+  %c1 = call i64 (...) @tile.extent.i64(%view %c, i32 1) #1
+  %zero = call %sums (...) @tile.splat.sums(float 0.0) #1
+  br label %top
+top:
+  %k = phi i64 [ 0, %entry ], [ %next, %body ]
+  %sum = phi %sums [ %zero, %entry ], [ %more, %body ]
+  %inside = icmp slt i64 %k, %a1
+  br i1 %inside, label %body, label %done
+body:
+  %x = call %left (...) @tile.fetch.left(%view %a, i32 0, half 0.0, i1 true) #2 [ "axis"(i32 0, i64 0, i64 %a0, i64 0), "axis"(i32 1, i64 0, i64 %a1, i64 %k) ]
+  %y = call %right (...) @tile.fetch.right(%view %b, i32 0, half 0.0, i1 true) #2 [ "axis"(i32 0, i64 0, i64 %b0, i64 %k), "axis"(i32 1, i64 0, i64 %b1, i64 0) ]
+  %more = call %sums (...) @tile.mma.sums(%left %x, %right %y, %sums %sum, i32 0, i32 0) #1 "engine"="wgmma"
+  %next = add nsw i64 %k, 64
+  br label %top
+done:
+  %result = call %halves (...) @tile.map.halves(ptr @narrow, %sums %sum) #1
+  call void (...) @tile.store(%view %c, i32 3, %halves %result, i1 true) [ "axis"(i32 0, i64 0, i64 %c0, i64 0), "axis"(i32 1, i64 0, i64 %c1, i64 0) ]
+  ret void
+}
+
+define half @narrow(float %x) {
+  %y = fptrunc float %x to half
+  ret half %y
+}
+
+declare %view @tile.view.view(...)
+declare i64 @tile.extent.i64(...)
+declare %sums @tile.splat.sums(...)
+declare %left @tile.fetch.left(...)
+declare %right @tile.fetch.right(...)
+declare %sums @tile.mma.sums(...)
+declare %halves @tile.map.halves(...)
+declare void @tile.store(...)
+
+attributes #1 = { nounwind willreturn memory(none) }
+attributes #2 = { nounwind willreturn memory(inaccessiblemem: read) }
