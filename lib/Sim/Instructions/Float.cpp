@@ -107,9 +107,21 @@ static double fusedInFloat(double A, double B, double C) {
   return std::fma(static_cast<float>(A), static_cast<float>(B), static_cast<float>(C));
 }
 
+/// The product of 16-bit numbers is exact. The sum is rounded to odd, to be rounded again later.
+static double fusedToOdd(double A, double B, double C) {
+  const double Product = A * B, Sum = Product + C;
+  const double Lost = std::fabs(Product) > std::fabs(C) ? Product - Sum + C : C - Sum + Product;
+  if (!std::isfinite(Sum) || Lost == 0 || (std::bit_cast<u64>(Sum) & 1))
+    return Sum;
+  return std::nextafter(Sum, Lost * INFINITY);
+}
+
 static Action fusedMultiplyAdd(Decoder &D) {
   const Type T = D.type();
-  return arithmetic(D, T, T.Bits == 32 ? kernel<fusedInFloat> : kernel<fusedInDouble>);
+  return arithmetic(D, T,
+                    T.Bits == 16   ? kernel<fusedToOdd>
+                    : T.Bits == 32 ? kernel<fusedInFloat>
+                                   : kernel<fusedInDouble>);
 }
 
 static double quotient(double A, double B) { return A / B; }

@@ -57,6 +57,9 @@ struct Conversion {
     if (!From.isFloat())
       return fromWhole(From.extend(Bits));
     double Value = toDouble(From, Flushes && From == F32 ? flushSubnormal(From, Bits) : Bits);
+    // cvt.rna works on the bits, so a NaN is only cut short.
+    if (Mode == Rounding::NearestAway && std::isnan(Value))
+      return (Bits & 0xffffe000) - (SaturatesFinite ? 0x2000 : 0);
     if (ToInteger)
       Value = roundToWhole(Value);
     if (!To.isFloat())

@@ -2,7 +2,7 @@
 
 probes.py LIBRARY
 
-With libcuda.so.1 on an H100 this prints h100.txt; with TileSimDriver.so it must print the same.
+With libcuda.so.1 on an H200 this prints h200.txt; with TileSimDriver.so it must print the same.
 """
 
 import itertools
