@@ -1,0 +1,29 @@
+class LaunchError(RuntimeError): ...
+
+class Argument:
+    def __init__(
+        self,
+        label: str,
+        parameter: int,
+        offset: int,
+        size: int,
+        rank: int,
+        writable: bool,
+        code: int,
+        /,
+    ) -> None: ...
+
+class Kernel:
+    @property
+    def name(self) -> str: ...
+    @property
+    def on_gpu(self) -> bool: ...
+    @property
+    def parameter_count(self) -> int: ...
+    def record(self, device: int, /) -> str: ...
+    def set_arguments(self, arguments: list[Argument], /) -> None: ...
+    def launch(
+        self, values: list[object], grid: tuple[int, ...] | None, stream: int, overlap: bool, /
+    ) -> None: ...
+
+def load_library(path: str, /) -> list[Kernel]: ...
