@@ -17,7 +17,9 @@ def directive(source, name):
 def precompile(compiler, name):
     """A command that precompiles the usual headers if need be, and the flag that uses them."""
     source, header = "%root/test/Inputs/precompiled.h", f"%build/test/precompiled.{name}.pch"
-    command = f"test {header} -nt {source} || {compiler} -S -Xclang -emit-pch {source} -o {header}"
+    command = (
+        f"test {header} -nt {source} || {compiler} -w -S -Xclang -emit-pch {source} -o {header}"
+    )
     return command, f"-Wp,-include-pch,{header}"
 
 

@@ -33,12 +33,15 @@ struct Settings {
 
 static void notAKernel() {}
 
-// A launch before main.
-static const std::vector<int> early = [] {
+// Clang registers a file's GPU code only after that file's globals are made.
+#ifndef __CUDA__
+static const bool launchesBeforeMain = [] {
   tile::tensor<int, 2> x({1, 2});
   expectAccepted(tile::launch(increment, {}, x));
-  return x.to_host();
+  EXPECT(x.to_host() == std::vector<int>{1, 1});
+  return true;
 }();
+#endif
 
 static void grids() {
   Floats x({200}, std::vector<float>(200, 1)), y({200});
@@ -103,7 +106,6 @@ static void threads() {
 }
 
 int main() {
-  EXPECT(early == std::vector<int>{1, 1});
   grids();
   arguments();
   tensors();
