@@ -142,7 +142,12 @@ struct TradeRegistersOp : OpBase<TradeRegistersOp, Effect::Writes> {
   bool isWorker() const { return immediate(0); }
 };
 
-/// i1 (HELPER): true in one thread of that helper warp.
+/// i1 (): true in one lane of the warp. A branch on this alone shows ptxas that one thread follows.
+struct ElectOp : OpBase<ElectOp, Effect::Writes> {
+  static constexpr llvm::StringLiteral Name = "elect";
+};
+
+/// i1 (HELPER): whether this is that helper warp.
 struct IsHelperOp : OpBase<IsHelperOp, Effect::Writes> {
   static constexpr llvm::StringLiteral Name = "is_helper";
   unsigned helper() const { return immediate(0); }

@@ -58,7 +58,7 @@ struct IssueOp : OpBase<IssueOp, Effect::Writes, ProductOp> {
   static constexpr llvm::StringLiteral Name = "issue";
 };
 
-/// i1 (): true in one thread among the workers.
+/// i1 (): whether this is the first of the working warps.
 struct IsLeaderOp : OpBase<IsLeaderOp, Effect::Writes> {
   static constexpr llvm::StringLiteral Name = "is_leader";
 };

@@ -101,8 +101,9 @@ private:
     if (isTile(New) && isa<TileType>(To)) {
       remark(*cast<Instruction>(New),
              formatv("the layout changes from {0} through shared memory", Layout::of(New).str()));
-      Source = convert(
-          New, SharedType::swizzled(tileType(New), longestRun(Layout::of(New), shapeOf(New))));
+      Source =
+          convert(New, SharedType::between(tileType(New), longestRun(Layout::of(New), shapeOf(New)),
+                                           Layout::of(To)));
     } else if (isShared(New) && isa<SharedType>(To)) {
       const SharedType *From = sharedType(New);
       const unsigned Run = std::max(1U, VectorBytes / bytesOf(From->element()));

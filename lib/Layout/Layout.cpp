@@ -10,8 +10,8 @@ namespace tilec {
 
 static constexpr StringLiteral TypePrefix = "tile.";
 
-Layout Layout::of(const Value *Tile) {
-  StringRef Text = tileType(Tile)->getTypeParameter(1)->getTargetExtName();
+Layout Layout::of(const Type *Tile) {
+  StringRef Text = cast<TileType>(Tile)->getTypeParameter(1)->getTargetExtName();
   Text = Text.drop_front(TypePrefix.size());
   Layout Result;
   while (!Text.empty()) {

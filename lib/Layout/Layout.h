@@ -54,7 +54,8 @@ struct Layout {
 
   bool operator==(const Layout &) const = default;
 
-  static Layout of(const llvm::Value *Tile);
+  static Layout of(const llvm::Type *Tile);
+  static Layout of(const llvm::Value *Tile) { return of(Tile->getType()); }
   TileType *type(llvm::Type *Element, llvm::ArrayRef<unsigned> Extents) const;
   std::string str() const;
 

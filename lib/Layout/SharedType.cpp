@@ -26,6 +26,15 @@ SharedType *SharedType::swizzled(const TileType *Tile, unsigned Inner) {
   return make(Tile, Inner, Width >= 32 && Rows % 8 == 0 && Bytes <= VectorBytes ? Width : 0);
 }
 
+SharedType *SharedType::between(const TileType *Tile, unsigned Inner, const Layout &Reader) {
+  SharedType *Usual = swizzled(Tile, Inner);
+  const CoordinateBit First = Reader.Bits.front();
+  if (Usual->swizzle() != 128 || Tile->rank() != 2 || !First.isOn(1 - Inner) ||
+      Tile->shape()[First.Axis] % (8 * First.weight()) != 0)
+    return Usual;
+  return make(Tile, Inner, Usual->swizzle() + First.Bit);
+}
+
 SharedType *SharedType::plain(const TileType *Tile) { return make(Tile, Tile->rank() - 1, 0); }
 
 bool SharedType::classof(const Type *T) {

@@ -15,17 +15,21 @@
 namespace tilec {
 
 /// `target("tile.shared", element, INNER, SWIZZLE, extents...)`. Like a tile it is a value: written
-/// once, by the operation that gives it. A swizzle of 0 means plain rows.
+/// once, by the operation that gives it. A swizzle of 0 means plain rows. Its low five bits say how
+/// many of the row's it passes over, which the hardware's never does.
 struct SharedType : llvm::TargetExtType {
   /// With the widest panels that divide the inner axis, if the shape allows any.
   static SharedType *swizzled(const TileType *Tile, unsigned Inner);
+  /// The same for a tile that only threads touch, with the swizzle driven by the lowest three bits
+  /// of the row that a reader's lanes supply.
+  static SharedType *between(const TileType *Tile, unsigned Inner, const Layout &Reader);
   /// Row-major, for reads at computed positions.
   static SharedType *plain(const TileType *Tile);
   static bool classof(const llvm::Type *T);
 
   llvm::Type *element() const { return getTypeParameter(0); }
   unsigned inner() const { return getIntParameter(0); }
-  unsigned swizzle() const { return getIntParameter(1); }
+  unsigned swizzle() const { return getIntParameter(1) & -32; }
   llvm::ArrayRef<unsigned> shape() const { return int_params().drop_front(2); }
 
   /// The elements in one row of a panel.
@@ -37,8 +41,10 @@ struct SharedType : llvm::TargetExtType {
 
   /// The byte at which an element would lie with no swizzle. It is additive over disjoint bits.
   unsigned offset(llvm::ArrayRef<unsigned> At) const;
-  /// The bits that the swizzle flips: `Offset ^ (Offset >> 3 & swizzleMask())` is the address.
+  /// The bits that the swizzle flips: the address is `Offset ^ (Offset >> swizzleShift() &
+  /// swizzleMask())`.
   unsigned swizzleMask() const { return swizzle() ? swizzle() - 16 : 0; }
+  unsigned swizzleShift() const { return 3 + getIntParameter(1) % 32; }
 };
 
 inline bool isShared(const llvm::Value *V) { return llvm::isa<SharedType>(V->getType()); }

@@ -19,8 +19,9 @@ namespace tilec {
 namespace {
 class BodyLowering {
 public:
-  BodyLowering(Emitter &E, Function &Entry, unsigned Arguments)
-      : E(E), Entry(Entry), Grid(Entry.getArg(Arguments)), Products(collect<MmaOp>(Entry)),
+  BodyLowering(Emitter &E, Function &Entry, const LaunchRecord &Record)
+      : E(E), Entry(Entry), Record(Record), Grid(Entry.getArg(Record.Arguments.size())),
+        Products(collect<MmaOp>(Entry)),
         Multiplies(any_of(instructions(Entry), IsaPred<MmaOp, IssueOp>)) {}
 
   void run() {
@@ -95,11 +96,8 @@ private:
       });
     initializeRings(E, Entry);
 
-    // Both do nothing unless a launch asks to overlap its neighbour in the stream.
-    if (E.Machine.hasCopyEngine()) {
-      E.CreateIntrinsic(Intrinsic::nvvm_griddepcontrol_wait, {});
-      E.CreateIntrinsic(Intrinsic::nvvm_griddepcontrol_launch_dependents, {});
-    }
+    if (E.Machine.hasCopyEngine())
+      awaitEarlierKernel(E, Entry, Record);
   }
 
   SmallVector<ReturnInst *> workersExits() const {
@@ -191,6 +189,12 @@ private:
     }
     if (const auto *Extent = dyn_cast<ExtentOp>(&Op)) {
       Value *Length = E.CreateExtractValue(E.Views[Extent->view()->argument()], 1 + Extent->axis());
+      // A known range lets LLVM count in 32 bits, and drop the clamps on coordinates.
+      const bool IsMapped = any_of(E.TensorMaps.keys(), [&](const AccessOp *Access) {
+        return Access->view()->argument() == Extent->view()->argument();
+      });
+      if (IsMapped)
+        return E.CreateAnd(Length, TensorMap::ExtentLimit - 1);
       E.CreateAssumption(E.CreateIsNotNeg(Length));
       return Length;
     }
@@ -237,6 +241,7 @@ private:
 
   Emitter &E;
   Function &Entry;
+  const LaunchRecord &Record;
   Value *Grid;
   const SmallVector<MmaOp *> Products;
   const bool Multiplies;
@@ -244,8 +249,8 @@ private:
 };
 } // namespace
 
-void lowerBody(Emitter &E, Function &Entry, unsigned Arguments) {
-  BodyLowering(E, Entry, Arguments).run();
+void lowerBody(Emitter &E, Function &Entry, const LaunchRecord &Record) {
+  BodyLowering(E, Entry, Record).run();
 }
 
 } // namespace tilec

@@ -52,10 +52,16 @@ static SmallVector<Value *> boxCoordinates(Emitter &E, const AccessOp &Access,
   for (const AccessAxis &Axis : reverse(Access.axes())) {
     const int64_t Length = Axis.TileAxis < 0 ? 1 : movedShape(Access)[Axis.TileAxis];
     Value *Near =
-        E.CreateTrunc(E.clamp(Axis.Offset, E.getInt64(-Length), Axis.End), E.getInt32Ty());
+        E.CreateTrunc(E.clamp(Axis.Offset, E.getInt64(-Length), E.getInt64(TensorMap::ExtentLimit)),
+                      E.getInt32Ty());
     Coordinates.push_back(Axis.TileAxis < 0 ? Near : E.plus(Near, Start[Axis.TileAxis]));
   }
   return Coordinates;
+}
+
+/// A block's shared addresses are also valid in its cluster, so they need no conversion.
+static Value *reinterpret(Emitter &E, Value *Pointer, unsigned Space) {
+  return E.CreateIntToPtr(E.CreatePtrToInt(Pointer, E.getInt32Ty()), E.getPtrTy(Space));
 }
 
 static void copyBox(Emitter &E, const CopyOp &Copy, Value *To, ArrayRef<Value *> Start) {
@@ -64,14 +70,12 @@ static void copyBox(Emitter &E, const CopyOp &Copy, Value *To, ArrayRef<Value *>
   Value *Barrier = fullBarrier(E, *Copy.slot());
   // The intrinsic wants a pointer of this block's, though a pair may name either's barrier.
   if (ForPair)
-    Barrier = E.CreateIntToPtr(E.CreatePtrToInt(inBlock(E, Barrier, E.getInt32(0)), E.getInt32Ty()),
-                               Barrier->getType());
+    Barrier = reinterpret(E, inBlock(E, Barrier, E.getInt32(0)), Emitter::SharedSpace);
 
   // On sm_120 the form for clusters is a slow call, even within one block.
   const bool InCluster = Shares || ForPair;
-  SmallVector<Value *> Arguments = {
-      InCluster ? E.CreateAddrSpaceCast(To, E.getPtrTy(Emitter::ClusterSpace)) : To, Barrier,
-      E.TensorMaps[&Copy]};
+  SmallVector<Value *> Arguments = {InCluster ? reinterpret(E, To, Emitter::ClusterSpace) : To,
+                                    Barrier, E.TensorMaps[&Copy]};
   append_range(Arguments, boxCoordinates(E, Copy, Start));
   Value *NoHint = E.getInt64(0);
   if (InCluster)

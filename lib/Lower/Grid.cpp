@@ -8,6 +8,8 @@
 #include "IR/TensorOps.h"
 #include "Lower/Operations.h"
 
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/IR/Dominators.h"
 #include "llvm/IR/IntrinsicsNVPTX.h"
 
 using namespace llvm;
@@ -16,6 +18,40 @@ namespace tilec {
 
 /// The rows of pieces in a group. Its pieces are numbered down the columns.
 static constexpr unsigned GroupRows = 16;
+
+void awaitEarlierKernel(Emitter &E, Function &Entry, const LaunchRecord &Record) {
+  auto IsFrozen = [&](const Instruction &I) {
+    const auto *Access = dyn_cast<AccessOp>(&I);
+    return Access && Record.Arguments[Access->view()->argument()].Frozen;
+  };
+  SmallVector<Instruction *> Points;
+  if (none_of(instructions(Entry), IsFrozen))
+    Points.push_back(&*E.GetInsertPoint());
+  const DominatorTree Dominators(Entry);
+  const LoopInfo Loops(Dominators);
+  // Exits wait too, so that the end of this kernel still implies the end of the earlier one.
+  for (BasicBlock *Block : depth_first(&Entry))
+    for (Instruction &I : *Block) {
+      if (!isa<AccessOp, OnceOp, ReturnInst>(I) || IsFrozen(I) ||
+          any_of(Points, [&](const Instruction *Point) {
+            return Point == &I || Dominators.dominates(Point->getParent(), Block);
+          }))
+        continue;
+      Points.push_back(&I);
+      for (const Loop *L = Loops.getLoopFor(Block); L && L->getLoopPreheader();
+           L = L->getParentLoop()) {
+        if (any_of(L->blocks(),
+                   [&](const BasicBlock *Member) { return any_of(*Member, IsFrozen); }))
+          break;
+        Points.back() = L->getLoopPreheader()->getTerminator();
+      }
+    }
+  for (Instruction *Point : Points) {
+    E.SetInsertPoint(Point);
+    E.CreateIntrinsic(Intrinsic::nvvm_griddepcontrol_wait, {});
+    E.CreateIntrinsic(Intrinsic::nvvm_griddepcontrol_launch_dependents, {});
+  }
+}
 
 static Value *gridField(Emitter &E, Value *Grid, unsigned Index, unsigned Least) {
   Value *Field = E.CreateExtractValue(Grid, Index);

@@ -86,7 +86,7 @@ static Function *lowerVariant(Function &Variant, LaunchRecord &Record) {
       E.Views[Index] = Entry->getArg(Index);
   for (const auto [Access, Map] : MapOf)
     E.TensorMaps[Access] = Entry->getArg(Record.Arguments.size() + 1 + Map);
-  lowerBody(E, *Entry, Record.Arguments.size());
+  lowerBody(E, *Entry, Record);
   // Clang does not verify in a release build, and broken IR would become wrong code.
   if (verifyFunction(*Entry, &errs()))
     reportFatalInternalError("clang-tile made invalid IR for " + Entry->getName());

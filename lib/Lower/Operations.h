@@ -114,6 +114,10 @@ unsigned blockThreads(llvm::Function &Variant);
 // Grid.cpp
 //===----------------------------------------------------------------------===//
 
+/// Lets a launch overlap its neighbours in the stream, if it asks to: waits for the earlier kernel
+/// before touching anything but frozen views.
+void awaitEarlierKernel(Emitter &E, llvm::Function &Entry, const LaunchRecord &Record);
+
 /// `bid`, `num_blocks`, `has_piece` and `piece_index`, given the `GridParameter`. With `Grouped`,
 /// pieces that run at the same time form a compact patch, so that their factors meet in the cache.
 llvm::Value *lowerGridQuery(Emitter &E, const TileOp &Op, llvm::Value *Grid, bool Grouped);

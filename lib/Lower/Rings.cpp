@@ -192,18 +192,15 @@ static Value *lowerRingUser(Emitter &E, const RingUser &Op) {
   return nullptr;
 }
 
-static Value *electIn(Emitter &E, unsigned Warp) {
-  return E.valuesWhen(E.CreateICmpEQ(E.Warp, E.getInt32(Warp)),
-                      [&] { return SmallVector<Value *>{E.elect()}; })[0];
-}
-
 Value *lowerSynchronization(Emitter &E, TileOp &Op) {
   if (isa<IsWorkerOp>(Op))
     return E.CreateICmpULT(E.Warp, E.getInt32(E.Warps));
   if (const auto *Helper = dyn_cast<IsHelperOp>(&Op))
-    return electIn(E, E.Warps + Helper->helper());
+    return E.CreateICmpEQ(E.Warp, E.getInt32(E.Warps + Helper->helper()));
   if (isa<IsLeaderOp>(Op))
-    return electIn(E, 0);
+    return E.CreateIsNull(E.Warp);
+  if (isa<ElectOp>(Op))
+    return E.elect();
   if (isa<PairRankOp>(Op))
     return pairRank(E);
 

@@ -9,7 +9,7 @@ using namespace llvm;
 namespace tilec {
 
 static unsigned swizzled(const SharedType &Tile, unsigned Offset) {
-  return Offset ^ (Offset >> 3 & Tile.swizzleMask());
+  return Offset ^ (Offset >> Tile.swizzleShift() & Tile.swizzleMask());
 }
 
 SharedAddresses::SharedAddresses(Emitter &E, const SharedTile &Tile, const Layout &Held)
@@ -25,7 +25,8 @@ SharedAddresses::SharedAddresses(Emitter &E, const SharedTile &Tile, const Layou
     Own = E.plus(Own, E.CreateMul(Bit, E.getInt32(Tile.Type->offset(Unit))));
   }
   if (Tile.Type->swizzle())
-    Own = E.CreateXor(Own, E.CreateAnd(E.CreateLShr(Own, 3), Tile.Type->swizzleMask()));
+    Own = E.CreateXor(
+        Own, E.CreateAnd(E.CreateLShr(Own, Tile.Type->swizzleShift()), Tile.Type->swizzleMask()));
 }
 
 Value *SharedAddresses::of(ArrayRef<unsigned> Register) const {

@@ -40,14 +40,16 @@ struct KernelArgument {
 
 /// What a variant assumes of one view: that it can be moved 16 bytes at a time. That is, the stride
 /// of `Axis` is 1; the base, the other strides and the extent of `Axis` are multiples of 16 bytes;
-/// strides are not negative; and extents are below 2^31. An axis of extent 1 may have any stride.
+/// and strides are not negative. An axis of extent 1 may have any stride.
 struct AlignedView {
   unsigned Argument = 0, Axis = 0;
 };
 
 /// A tiled tensor map over a whole view, with zero fill. It asks, beyond `AlignedView`, for
-/// extents and strides above zero, and strides under 2^40 bytes.
+/// extents and strides above zero, extents under its limit, and strides under 2^40 bytes.
 struct TensorMap {
+  /// Leaves room in an i32 for coordinates past the end.
+  static constexpr int64_t ExtentLimit = 1 << 30;
   unsigned Argument = 0;
   /// The view's axes, innermost first, and the box's extent on each.
   std::vector<unsigned> Axes, Box;
@@ -68,8 +70,8 @@ struct GridParameter {
 struct KernelVariant {
   std::string Symbol;
   unsigned Threads = 0, SharedBytes = 0;
-  /// Blocks a cluster, along x. Above 1, the grid must be a multiple of it along x, and 1
-  /// elsewhere.
+  /// Blocks a cluster, along x. Above 1, the kernel cannot tell what its grid is, so the runtime
+  /// may replace the caller's by a row of whole clusters.
   unsigned Cluster = 1;
   /// Whether the runtime, when it picks the grid, should stop at the blocks that fit on the device
   /// at once. Otherwise it launches a block for each piece.

@@ -53,8 +53,14 @@ Helper::Helper(Function &Variant, bool FirstOfPair) {
   Value *Chosen = IsHelperOp::create(B, B.getInt1Ty(), {B.getInt32(Index)});
   if (FirstOfPair)
     Chosen = B.CreateAnd(Chosen, B.CreateIsNull(PairRankOp::create(B, B.getInt32Ty(), {})));
-  B.CreateCondBr(Chosen, Blocks.front(), Others);
+  auto *Electing = BasicBlock::Create(Variant.getContext(), "electing", &Variant, Blocks.front());
+  auto *Idle = BasicBlock::Create(Variant.getContext(), "idle", &Variant, Blocks.front());
+  B.CreateCondBr(Chosen, Electing, Others);
   Helpers->back().eraseFromParent();
+  B.SetInsertPoint(Electing);
+  B.CreateCondBr(ElectOp::create(B, B.getInt1Ty(), {}), Blocks.front(), Idle);
+  B.SetInsertPoint(Idle);
+  B.CreateRetVoid();
 }
 
 void Helper::keepOnly(ArrayRef<Instruction *> Duties) {

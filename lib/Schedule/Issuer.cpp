@@ -183,8 +183,10 @@ void issueFromWorkers(Function &Variant) {
 
     Value *Cursor = Variables::takeCursor(B, Done, Variable);
     BarrierOp::create(B, B.getVoidTy(), {});
-    B.SetInsertPoint(SplitBlockAndInsertIfThen(IsLeaderOp::create(B, B.getInt1Ty(), {}),
-                                               Product->getIterator(), false));
+    for (const StringRef Test : {IsLeaderOp::Name, ElectOp::Name})
+      B.SetInsertPoint(
+          SplitBlockAndInsertIfThen(createOp(B, Test, Effect::Writes, B.getInt1Ty(), {}),
+                                    B.GetInsertPoint(), /*Unreachable=*/false));
     createIssue(B, *Product, Sums, B.getInt1(Adds));
     CommitOp::create(B, B.getVoidTy(), {Done, Cursor});
     B.SetInsertPoint(Product);

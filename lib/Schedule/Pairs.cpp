@@ -84,11 +84,16 @@ void pairBlocks(Function &Variant, const Aliasing &Aliases) {
   // half, but may change nothing.
   BasicBlock *Body = Branch->getSuccessor(0);
   const DominatorTree Dominators(Variant);
+  // The grid becomes the runtime's, which would show in a write that every block makes.
+  if (any_of(collect<AccessOp>(Variant), [&](const AccessOp *Access) {
+        return Access->writes() && !Dominators.dominates(Body, Access->getParent());
+      }))
+    return;
   const auto Guarded =
       to_vector(make_filter_range(collect<AccessOp>(Variant), [&](const AccessOp *Access) {
         return !Aliases.isConstant(*Access) && Dominators.dominates(Body, Access->getParent());
       }));
-  // An access that it skips must not steer it, either.
+
   if (any_of(Guarded, [](const AccessOp *Access) { return isTile(Access->mask()); }) ||
       any_of(instructions(Variant), IsaPred<AtomicOp>))
     return;

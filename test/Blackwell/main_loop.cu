@@ -2,7 +2,6 @@
 // longer than Triton's for the same tile.
 //
 // REQUIRES: cuda
-// XFAIL: *
 // RUN: %cuda -O3 --cuda-gpu-arch=sm_100a --cuda-device-only -I%root/bench -c %s -o %t.cubin
 // RUN: %python %S/Inputs/main_loop.py %t.cubin '\w+\$fast' %t.triton
 #include "gemm_kernels.h"

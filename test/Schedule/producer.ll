@@ -1,5 +1,5 @@
 ; RUN: %opt -passes=tile-schedule -S %s | FileCheck %s
-; RUN: sed 's/store(%view %c/store(%view %a/; s/%c0, i64 0), "axis"(i32 1, i64 0, i64 %c1/%a0, i64 0), "axis"(i32 1, i64 0, i64 %a1/; s/^  ret void/  br label %top/; s/%next, %body ]/&, [ 0, %done ]/; s/%more, %body ]/&, [ %zero, %done ]/' %s \
+; RUN: sed 's/store(%view %c/store(%view %a/; s/%c0, i64 0), "axis"(i32 1, i64 0, i64 %c1/%a0, i64 0), "axis"(i32 1, i64 0, i64 %a1/; s/^  ret void/  br label %%top/; s/%next, %body ]/&, [ 0, %done ]/; s/%more, %body ]/&, [ %zero, %done ]/' %s \
 ; RUN:   | %opt -passes=tile-schedule -S | FileCheck %s --check-prefix=WRITTEN
 
 ; Both factors share a stage. The product stays in flight, and frees the stage before its own.

@@ -58,7 +58,7 @@ static void enqueue(const LaunchRecord &Record, const LoadedVariant &Variant, co
 static tile::status launchLoaded(const LoadedKernel &Kernel, const tile::launch_options &Options,
                                  const void *const *Parameters) {
   const LaunchRecord &Record = Kernel.Record;
-  const LoadedVariant *Variant = pickVariant(Kernel, Parameters, Options.grid);
+  const LoadedVariant *Variant = pickVariant(Kernel, Parameters);
   if (!Variant)
     return refuse(Record, "its code needs more shared memory or registers than this GPU has; "
                           "compile it for this GPU's architecture");

@@ -21,8 +21,7 @@ static bool isAligned(ViewArgument View, unsigned Inner) {
     return false;
   for (unsigned Axis = 0; Axis < View.rank(); ++Axis) {
     const int64_t Extent = View.extent(Axis), Stride = View.stride(Axis);
-    if (Extent > INT32_MAX)
-      return false;
+
     if (Extent != 1 && (Axis == Inner ? Stride != 1 : Stride < 0 || !WholeVectors(Stride)))
       return false;
   }
@@ -35,15 +34,13 @@ static bool isMappable(ViewArgument View, const TensorMap &Map) {
     return false;
   const int64_t Limit = MapStrideLimit >> std::countr_zero(View.elementBytes());
   return std::ranges::all_of(Map.Axes, [&](unsigned Axis) {
-    return View.extent(Axis) == 1 || (View.stride(Axis) > 0 && View.stride(Axis) < Limit);
+    return View.extent(Axis) == 1 || (View.extent(Axis) < TensorMap::ExtentLimit &&
+                                      View.stride(Axis) > 0 && View.stride(Axis) < Limit);
   });
 }
 
 static bool suits(const KernelVariant &Variant, const LaunchRecord &Record,
-                  const void *const *Parameters, const tile::grid_size &Asked) {
-  const auto [X, Y, Z] = Asked.blocks;
-  if (Variant.Cluster > 1 && Asked.named && (X % Variant.Cluster || Y != 1 || Z != 1))
-    return false;
+                  const void *const *Parameters) {
   for (const AlignedView &View : Variant.Aligned)
     if (!isAligned({Record.Arguments[View.Argument], Parameters}, View.Axis))
       return false;
@@ -53,10 +50,9 @@ static bool suits(const KernelVariant &Variant, const LaunchRecord &Record,
   return true;
 }
 
-const LoadedVariant *pickVariant(const LoadedKernel &Kernel, const void *const *Parameters,
-                                 const tile::grid_size &Asked) {
+const LoadedVariant *pickVariant(const LoadedKernel &Kernel, const void *const *Parameters) {
   for (const LoadedVariant &Variant : Kernel.Variants)
-    if (suits(Variant, Kernel.Record, Parameters, Asked))
+    if (suits(Variant, Kernel.Record, Parameters))
       return &Variant;
   return nullptr;
 }
@@ -64,7 +60,9 @@ const LoadedVariant *pickVariant(const LoadedKernel &Kernel, const void *const *
 GridSize pickGrid(const LaunchRecord &Record, const LoadedVariant &Variant,
                   const void *const *Parameters, const tile::grid_size &Asked) {
   GridSize Grid = naturalGrid(Record, Parameters, Asked);
-  if (Asked.named)
+  if (Asked.named && Variant.Cluster == 1)
+    return Grid;
+  if (Grid[1] == 0 || Grid[2] == 0)
     return Grid;
   const int64_t Most = Variant.Persistent ? Variant.ResidentBlocks : MaxBlocks;
   const int64_t Blocks = std::min(Grid[0] + Variant.Cluster - 1, Most);

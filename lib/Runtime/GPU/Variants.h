@@ -9,8 +9,7 @@
 namespace tilec {
 
 /// The first variant whose assumptions hold, or null.
-const LoadedVariant *pickVariant(const LoadedKernel &Kernel, const void *const *Parameters,
-                                 const tile::grid_size &Asked);
+const LoadedVariant *pickVariant(const LoadedKernel &Kernel, const void *const *Parameters);
 
 /// The grid that the caller named, or else the best one for this variant.
 GridSize pickGrid(const LaunchRecord &Record, const LoadedVariant &Variant,
