@@ -24,7 +24,7 @@
 
 // sm_90a-DAG: cp.async.bulk.tensor.2d.shared::cta.global
 // sm_90a-DAG: wgmma.mma_async.sync.aligned.m64n256k16.f32.bf16.bf16
-// sm_90a-DAG: wgmma.wait_group.sync.aligned{{.}} 1
+// sm_90a-DAG: wgmma.wait_group.sync.aligned 1
 // sm_90a-DAG: cp.async.bulk.tensor.2d.global.shared::cta
 // sm_90a-DAG: ld.global.v4.b32
 
