@@ -116,7 +116,8 @@ bool fitsTensorMap(const AccessOp &Access) {
 
 SharedType *stagingPiece(const StoreOp &Store, const Layout &Held) {
   const ArrayRef<unsigned> Extents = movedShape(Store);
-  if (Extents.size() != 2 || !isDense(Store) || !movesWholeVectors(Store) || Held.replicaMask())
+  if (Extents.size() != 2 || !isDense(Store) || !contiguousAxis(Store) ||
+      elementBytes(Store) > VectorBytes || Held.replicaMask())
     return nullptr;
   const unsigned Inner = *contiguousAxis(Store), Outer = 1 - Inner, Bytes = elementBytes(Store);
   auto WithinWarp = [&](unsigned Axis) {

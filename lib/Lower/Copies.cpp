@@ -133,28 +133,38 @@ void lowerCopy(Emitter &E, const CopyOp &Copy) {
             : copyByThreads(E, Copy, E.SharedTiles.at(Copy.slot())));
 }
 
+/// Loops over a shared tile in bands of rows, to pass it through few registers: a product's sums
+/// have most of them. Calls back with an empty fragment, its band, and where in the tile that is.
+static void
+forEachBand(Emitter &E, const AccessOp &Access, const SharedTile &Tile, unsigned Warps,
+            function_ref<void(Fragment &, const SharedTile &, ArrayRef<Value *>)> Visit) {
+  constexpr unsigned AccessesInFlight = 8;
+  const unsigned Inner = Tile.Type->inner(), Outer = 1 - Inner, Run = vectorRun(Access);
+  Shape Band(Tile.Type->shape());
+  const unsigned Rows = Band[Outer];
+  Band[Outer] = std::clamp(bit_floor(AccessesInFlight * Run * WarpSize * Warps / Band[Inner]), 8U,
+                           evenPart(Rows));
+  Point Step(2);
+  Step[Outer] = Band[Outer];
+  E.repeat(Rows / Band[Outer], {}, [&](Value *Index) {
+    auto Times = [&](unsigned Amount) { return E.CreateMul(Index, E.getInt32(Amount)); };
+    Fragment Part(Layout::coalesced(Band, Inner, Run, Warps), Band);
+    Visit(Part, {Tile.Type, E.plus(Tile.Offset, Times(Tile.Type->offset(Step)))},
+          {Times(Step[0]), Times(Step[1])});
+  });
+}
+
 void lowerFetch(Emitter &E, const FetchOp &Fetch, const SharedTile &Into) {
   if (canCopyAsynchronously(Fetch)) {
     copyByThreads(E, Fetch, Into);
     E.CreateIntrinsic(Intrinsic::nvvm_cp_async_wait_all, {});
     return;
   }
-  // Through registers, a band of rows at a time, to leave the product its own.
-  constexpr unsigned ElementsInFlight = 8;
-  const unsigned Inner = Into.Type->inner(), Outer = 1 - Inner;
-  Shape Band(Into.Type->shape());
-  const unsigned Rows = Band[Outer];
-  Band[Outer] = std::clamp(bit_floor(ElementsInFlight * WarpSize * E.Warps / Band[Inner]), 8U,
-                           evenPart(Rows));
-  Point Step(2);
-  Step[Outer] = Band[Outer];
-  E.repeat(Rows / Band[Outer], {}, [&](Value *Index) {
-    Fragment Part(Layout::coalesced(Band, Inner, vectorRun(Fetch), E.Warps), Band);
-    loadGlobal(E, Fetch, Part,
-               {E.CreateMul(Index, E.getInt32(Step[0])), E.CreateMul(Index, E.getInt32(Step[1]))});
-    Value *Skipped = E.CreateMul(Index, E.getInt32(Into.Type->offset(Step)));
-    writeShared(E, {Into.Type, E.plus(Into.Offset, Skipped)}, Part);
-  });
+  forEachBand(E, Fetch, Into, E.Warps,
+              [&](Fragment &Part, const SharedTile &Band, ArrayRef<Value *> Shift) {
+                loadGlobal(E, Fetch, Part, Shift);
+                writeShared(E, Band, Part);
+              });
 }
 
 void awaitStagedStores(Emitter &E, unsigned Count) {
@@ -211,9 +221,11 @@ void lowerStagedStore(Emitter &E, const StoreOp &Store) {
       continue;
     }
     E.syncWarp();
-    Fragment Wide(Layout::coalesced(Size, Type->inner(), vectorRun(Store), 1), Size);
-    readShared(E, Buffer, Wide);
-    storeGlobal(E, Store, Wide, Start);
+    forEachBand(
+        E, Store, Buffer, 1, [&](Fragment &Part, const SharedTile &Band, ArrayRef<Value *> Shift) {
+          readShared(E, Band, Part);
+          storeGlobal(E, Store, Part, {E.plus(Start[0], Shift[0]), E.plus(Start[1], Shift[1])});
+        });
   }
 }
 

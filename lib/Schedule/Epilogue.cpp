@@ -79,9 +79,9 @@ void stageStores(Function &Variant, const Aliasing &Aliases) {
     if (!Piece)
       continue;
     const unsigned Run = vectorRun(*Store);
-    const bool IsWide =
-        Held.run(Piece->inner()) >= Run && Held.contiguous(Piece->inner(), Run) > Run;
-    if (IsWide)
+    // It pays where a thread's neighbours are too few for a vector, or too many for one access.
+    const unsigned Own = std::min(Held.run(Piece->inner()), VectorBytes / elementBytes(*Store));
+    if (Own == Run && Held.contiguous(Piece->inner(), Run) > Run)
       continue;
     if (Target::of(Variant).hasCopyEngine() && canStoreAsynchronously(*Store, *Piece, Order))
       StagedBy.set(*Store, static_cast<unsigned>(Mover::CopyEngine));
