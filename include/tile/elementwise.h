@@ -92,8 +92,6 @@ TILE_DETAIL_OPERATION(multiply, T(wrapping<T>(a) * wrapping<T>(b)));
 TILE_DETAIL_OPERATION(bit_and, T(a &b));
 TILE_DETAIL_OPERATION(bit_or, T(a | b));
 TILE_DETAIL_OPERATION(bit_xor, T(a ^ b));
-TILE_DETAIL_OPERATION(shift_left, wrapping<T>(b) < 8 * sizeof(T) ? T(wrapping<T>(a) << b) : T(0));
-TILE_DETAIL_OPERATION(shift_right, wrapping<T>(b) < 8 * sizeof(T) ? T(a >> b) : T(a < 0 ? -1 : 0));
 TILE_DETAIL_OPERATION(equal, a == b);
 TILE_DETAIL_OPERATION(not_equal, a != b);
 TILE_DETAIL_OPERATION(less, a < b);
@@ -101,6 +99,17 @@ TILE_DETAIL_OPERATION(less_equal, a <= b);
 TILE_DETAIL_OPERATION(greater, a > b);
 TILE_DETAIL_OPERATION(greater_equal, a >= b);
 #undef TILE_DETAIL_OPERATION
+
+/// In two steps, each below the width. A select between the shift and 0 would be shorter, but LLVM
+/// 22 turns that into PTX's shift, which ignores the high half of a 64-bit distance.
+template <bool Left> struct shifted {
+  template <class T> static TILE_HOST_DEVICE T apply(T a, T b) {
+    constexpr wrapping<T> width = 8 * sizeof(T);
+    const auto distance = unsigned(wrapping<T>(b) < width ? wrapping<T>(b) : width);
+    const unsigned first = distance / 2, second = distance - first;
+    return Left ? T(wrapping<T>(a) << first << second) : T(a >> first >> second);
+  }
+};
 
 struct negate {
   template <class T> static TILE_HOST_DEVICE T apply(T a) { return T(-wrapping<T>(a)); }
@@ -201,8 +210,8 @@ TILE_DETAIL_ASSIGNABLE_OPERATOR(-, arithmetic, subtract)
 TILE_DETAIL_ASSIGNABLE_OPERATOR(*, arithmetic, multiply)
 TILE_DETAIL_ASSIGNABLE_OPERATOR(/, arithmetic, divide)
 TILE_DETAIL_ASSIGNABLE_OPERATOR(%, integral, remainder)
-TILE_DETAIL_ASSIGNABLE_OPERATOR(<<, integral, shift_left)
-TILE_DETAIL_ASSIGNABLE_OPERATOR(>>, integral, shift_right)
+TILE_DETAIL_ASSIGNABLE_OPERATOR(<<, integral, shifted<true>)
+TILE_DETAIL_ASSIGNABLE_OPERATOR(>>, integral, shifted<false>)
 TILE_DETAIL_ASSIGNABLE_OPERATOR(&, bitwise, bit_and)
 TILE_DETAIL_ASSIGNABLE_OPERATOR(|, bitwise, bit_or)
 TILE_DETAIL_ASSIGNABLE_OPERATOR(^, bitwise, bit_xor)
