@@ -184,6 +184,8 @@ struct Decision {
 inline constexpr Decision InFlight{"in-flight"};
 /// On a fetch and its copy: each block of a pair copies half of it, into both.
 inline constexpr Decision Multicast{"multicast"};
+/// On a load: it is worth fetching ahead.
+inline constexpr Decision Streamed{"streamed"};
 /// On a store: each warp passes it through a buffer of its own, from which this `Mover` takes it.
 inline constexpr Decision StagedBy{"staged-by"};
 /// On what needs shared memory: where that starts. On a ring, also its depth and its barriers.

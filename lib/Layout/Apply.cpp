@@ -176,7 +176,7 @@ private:
     return copy(Op, isTile(&Op) ? laidOut(&Op, As) : Op.getType(), [&](Use &U) {
       return isa<TakeOp>(Op) && U.getOperandNo() == 1
                  ? inRegisters(U, As)
-                 : convert(anywhere(U, Op), SharedType::plain(tileType(U)));
+                 : convert(anywhere(U, Op), SharedType::linear(tileType(U)));
     });
   }
 

@@ -23,11 +23,13 @@ static unsigned chooseWarps(Function &Variant) {
              "the number of warps is rounded down to a power of two");
     return bit_floor(Wanted);
   }
-  uint64_t Largest = 1, Sums = 0;
+  uint64_t Largest = 1, LargestComputed = 1, Sums = 0;
   unsigned Rows = 0;
   for (const Instruction &I : instructions(Variant)) {
     if (isTile(&I))
       Largest = std::max(Largest, tileType(&I)->size());
+    if (isTile(&I) && !onlyMoves(I))
+      LargestComputed = std::max(LargestComputed, tileType(&I)->size());
     if (isa<MmaOp>(I)) {
       Rows = std::max(Rows, tileType(&I)->shape()[0]);
       Sums += tileType(&I)->size();
@@ -38,7 +40,12 @@ static unsigned chooseWarps(Function &Variant) {
     return Rows > 64 || std::max(Sums, Largest) > 160ULL * 4 * WarpSize ? 8 : 4;
   // Otherwise 8 elements a thread keep enough loads in flight, and 64 still fit in registers.
   auto WarpsAt = [&](unsigned Each) { return bit_ceil(divideCeil(Largest, Each * WarpSize)); };
-  return std::clamp<uint64_t>(WarpsAt(64), std::min<uint64_t>(WarpsAt(8), 8), MostWarps);
+  const uint64_t Busy = bit_ceil(divideCeil(LargestComputed, WarpSize));
+  // A reduction costs each warp the same, however few elements it has.
+  const uint64_t Enough = any_of(instructions(Variant), IsaPred<ReduceOp>)
+                              ? std::clamp<uint64_t>(WarpsAt(32), 4, 8)
+                              : 8;
+  return std::clamp<uint64_t>(WarpsAt(64), std::min({WarpsAt(8), Busy, Enough}), MostWarps);
 }
 
 static bool fitsRegisters(Function &Variant, unsigned Warps) {
@@ -62,6 +69,7 @@ bool assignLayouts(Function &Variant) {
   const unsigned Warps = chooseWarps(Variant);
   Variant.addFnAttr("tile-warps", utostr(Warps));
   prepareProducts(Variant, Warps);
+  markStreamedLoads(Variant);
   applyLayouts(Variant, planLayouts(Variant, Warps), Warps);
   return fitsRegisters(Variant, Warps);
 }

@@ -17,6 +17,10 @@ bool assignLayouts(llvm::Function &Variant);
 /// accesses that must happen once.
 void simplifyAccesses(llvm::Function &Variant);
 
+/// Marks the large loads that a loop without products makes anew in each iteration. They go through
+/// shared memory, so that the next iteration's can be on their way while this one computes.
+void markStreamedLoads(llvm::Function &Variant);
+
 /// Picks each product's engine, and pads the product to what that engine multiplies.
 void prepareProducts(llvm::Function &Variant, unsigned Warps);
 
@@ -38,10 +42,14 @@ void applyLayouts(llvm::Function &Variant, const LayoutPlan &Plan, unsigned Warp
 /// changing threads. None if there is no such layout.
 std::optional<Layout> operandLayout(const llvm::Instruction &Op, const Layout &Result);
 
+inline bool onlyMoves(const llvm::Instruction &Op) {
+  return llvm::isa<ConcatOp, ReshapeOp, PermuteOp>(Op);
+}
+
 /// The layout that suits an access, or any tile when nothing else decides.
 Layout naturalLayout(const llvm::Instruction &Op, unsigned Warps);
 
-/// Whether a load is a factor that can go straight to shared memory.
+/// Whether a load goes straight to shared memory: a factor, or a streamed load.
 bool isFetched(const llvm::Value *Tile);
 
 } // namespace tilec

@@ -7,6 +7,7 @@ tile_add_stage(TileLayout
   Products.cpp
   SharedType.cpp
   Simplify.cpp
+  Streams.cpp
   Variants.cpp
   Widen.cpp
 )

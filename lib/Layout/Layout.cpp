@@ -44,23 +44,28 @@ Layout Layout::coalesced(ArrayRef<unsigned> Extents, unsigned Inner, unsigned Ru
   const unsigned Share = divideCeil(product_of(Extents), Warps * WarpSize);
   Run = std::min({Run, evenPart(Extents[Inner]), bit_ceil(Share)});
 
-  SmallVector<unsigned> Order = {Inner};
-  append_range(Order, make_filter_range(reverse(seq<unsigned>(Extents.size())),
-                                        [&](unsigned Axis) { return Axis != Inner; }));
+  auto Order = to_vector(make_filter_range(reverse(seq<unsigned>(Extents.size())),
+                                           [&](unsigned Axis) { return Axis != Inner; }));
+  Order.push_back(Inner);
   Point NextBit(Extents.size());
   NextBit[Inner] = Log2_32(Run);
 
-  // First take the bits that add little padding or keep a warp's rows whole, then any that help.
   Layout Result;
-  for (const bool Choosy : {true, false})
+  // Takes an axis's next bits, while they pad it to at most `Percent` of its extent.
+  auto Take = [&](unsigned Axis, unsigned UpTo, uint64_t Percent) {
+    for (unsigned &Bit = NextBit[Axis];
+         Result.Bits.size() < UpTo && (1U << Bit) < Extents[Axis] &&
+         100 * alignTo(Extents[Axis], 2U << Bit) <= Percent * Extents[Axis];
+         ++Bit)
+      Result.Bits.push_back({static_cast<int>(Axis), Bit});
+  };
+  // Lanes go along memory, eight of them at any price. Warps prefer rows of their own, which they
+  // can reduce alone.
+  Take(Inner, 3, 200);
+  Take(Inner, LaneBits, 134);
+  for (const unsigned Percent : {100, 134, 200})
     for (const unsigned Axis : Order)
-      for (unsigned &Bit = NextBit[Axis];
-           Result.Bits.size() < ThreadBits && (1U << Bit) < Extents[Axis]; ++Bit) {
-        const bool Wasteful = 3 * alignTo(Extents[Axis], 2U << Bit) > 4ULL * Extents[Axis];
-        if (Choosy && Wasteful && (Axis != Inner || Result.Bits.size() >= 3))
-          break;
-        Result.Bits.push_back({static_cast<int>(Axis), Bit});
-      }
+      Take(Axis, ThreadBits, Percent);
   Result.Bits.resize(ThreadBits);
   return Result;
 }

@@ -61,6 +61,12 @@ static std::optional<Layout> resultLayout(const Instruction &Op, const Layout &O
       Inverse[Source] = Axis;
     return Operand.renamed(Inverse);
   }
+  // A part that few threads hold is better spread out again, unless it is tiny.
+  if (isa<ExtractOp>(Op) && Operand.registerCount(shapeOf(&Op)) > 4 &&
+      any_of(Operand.Bits, [&](CoordinateBit Supplied) {
+        return !Supplied.isNone() && Supplied.weight() >= shapeOf(&Op)[Supplied.Axis];
+      }))
+    return std::nullopt;
   return isa<BroadcastOp>(Op) ? std::nullopt : operandLayout(Op, Operand);
 }
 
@@ -100,6 +106,8 @@ static bool becomesFactor(const Value *Tile, unsigned Maps) {
 
 bool isFetched(const Value *Tile) {
   const auto *Load = dyn_cast<LoadOp>(Tile);
+  if (Load && Streamed.isOn(*Load))
+    return true;
   if (!Load || !isDense(*Load) || shapeOf(Load).size() != 2 ||
       !SharedType::swizzled(Load->tile(), contiguousAxis(*Load).value_or(1))->swizzle())
     return false;
@@ -139,9 +147,12 @@ public:
     }
     spread();
 
-    std::multimap<std::pair<unsigned, bool>, const Instruction *, std::greater<>> LargestFirst;
+    // What only moves elements about comes last, as it can take any layout at the same cost.
+    std::multimap<std::tuple<bool, unsigned, bool>, const Instruction *, std::greater<>>
+        LargestFirst;
     for (const Instruction *Op : Ops)
-      LargestFirst.emplace(std::pair(product_of(workShape(*Op)), isa<AccessOp>(Op)), Op);
+      LargestFirst.emplace(
+          std::tuple(!onlyMoves(*Op), product_of(workShape(*Op)), isa<AccessOp>(Op)), Op);
     for (const Instruction *Op : make_second_range(LargestFirst))
       if (!Plan.contains(Op)) {
         offer(Op, naturalLayout(*Op, Warps));

@@ -8,6 +8,8 @@ namespace tilec {
 
 static constexpr StringLiteral TypeName = "tile.shared";
 
+static constexpr unsigned NoPanels = 16;
+
 static SharedType *make(const TileType *Tile, unsigned Inner, unsigned Swizzle) {
   SmallVector<unsigned> Parameters = {Inner, Swizzle};
   append_range(Parameters, Tile->shape());
@@ -37,12 +39,20 @@ SharedType *SharedType::between(const TileType *Tile, unsigned Inner, const Layo
 
 SharedType *SharedType::plain(const TileType *Tile) { return make(Tile, Tile->rank() - 1, 0); }
 
+SharedType *SharedType::linear(const TileType *Tile) {
+  const unsigned Bytes = bytesOf(Tile->element());
+  const bool CanSwizzle =
+      isPowerOf2_64(Tile->size()) && Tile->size() * Bytes >= 1024 && Bytes <= VectorBytes;
+  return make(Tile, Tile->rank() - 1, CanSwizzle ? 128 + NoPanels : 0);
+}
+
 bool SharedType::classof(const Type *T) {
   return T->isTargetExtTy() && T->getTargetExtName() == TypeName;
 }
 
 unsigned SharedType::panelWidth() const {
-  return swizzle() ? swizzle() / bytesOf(element()) : shape()[inner()];
+  return swizzle() && !(getIntParameter(1) & NoPanels) ? swizzle() / bytesOf(element())
+                                                       : shape()[inner()];
 }
 
 unsigned SharedType::bytes() const { return product_of(shape()) * bytesOf(element()); }

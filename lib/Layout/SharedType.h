@@ -15,16 +15,18 @@
 namespace tilec {
 
 /// `target("tile.shared", element, INNER, SWIZZLE, extents...)`. Like a tile it is a value: written
-/// once, by the operation that gives it. A swizzle of 0 means plain rows. Its low five bits say how
-/// many of the row's it passes over, which the hardware's never does.
+/// once, by the operation that gives it. A swizzle of 0 means plain rows. For tiles that only
+/// threads touch it has two options: plus 16 for no panels, and plus the bits of the row to skip.
 struct SharedType : llvm::TargetExtType {
   /// With the widest panels that divide the inner axis, if the shape allows any.
   static SharedType *swizzled(const TileType *Tile, unsigned Inner);
   /// The same for a tile that only threads touch, with the swizzle driven by the lowest three bits
   /// of the row that a reader's lanes supply.
   static SharedType *between(const TileType *Tile, unsigned Inner, const Layout &Reader);
-  /// Row-major, for reads at computed positions.
+  /// Row-major.
   static SharedType *plain(const TileType *Tile);
+  /// Row-major, and swizzled if the shape allows: for reads at computed positions.
+  static SharedType *linear(const TileType *Tile);
   static bool classof(const llvm::Type *T);
 
   llvm::Type *element() const { return getTypeParameter(0); }
@@ -44,7 +46,7 @@ struct SharedType : llvm::TargetExtType {
   /// The bits that the swizzle flips: the address is `Offset ^ (Offset >> swizzleShift() &
   /// swizzleMask())`.
   unsigned swizzleMask() const { return swizzle() ? swizzle() - 16 : 0; }
-  unsigned swizzleShift() const { return 3 + getIntParameter(1) % 32; }
+  unsigned swizzleShift() const { return 3 + getIntParameter(1) % 16; }
 };
 
 inline bool isShared(const llvm::Value *V) { return llvm::isa<SharedType>(V->getType()); }

@@ -105,12 +105,14 @@ static Value *positionOf(Emitter &E, ArrayRef<Value *> At, ArrayRef<unsigned> Ex
   return Position;
 }
 
-/// The offset of an element of a plain shared tile. Padding reads the last element, not past it.
+/// The offset of an element of a row-major shared tile. Padding reads the last element, not past
+/// it.
 static Value *offsetOf(Emitter &E, const Value *Shared, Value *Position) {
   const SharedTile &Tile = E.SharedTiles.at(Shared);
   Value *Last = E.getInt32(product_of(Tile.Type->shape()) - 1);
-  return E.plus(Tile.Offset, E.CreateMul(E.CreateBinaryIntrinsic(Intrinsic::umin, Position, Last),
-                                         E.getInt32(bytesOf(Tile.Type->element()))));
+  Value *Offset = E.CreateMul(E.CreateBinaryIntrinsic(Intrinsic::umin, Position, Last),
+                              E.getInt32(bytesOf(Tile.Type->element())));
+  return E.plus(Tile.Offset, swizzled(E, *Tile.Type, Offset));
 }
 
 static Value *readElement(Emitter &E, const TileOp &Op, Value *Offset) {

@@ -66,7 +66,10 @@ static Function *lowerVariant(Function &Variant, LaunchRecord &Record) {
   Launch.Threads = blockThreads(Variant);
   Launch.SharedBytes = sharedBytes(Variant);
   Launch.Cluster = isPaired(Variant) ? 2 : 1;
-  Launch.Persistent = helperCount(Variant) != 0;
+  // A block must have several pieces for a ring to run from one into the next.
+  Launch.Persistent =
+      helperCount(Variant) != 0 || (any_of(instructions(Variant), IsaPred<RingOp>) &&
+                                    none_of(instructions(Variant), IsaPred<MmaOp, IssueOp>));
   Launch.WaitsForEarlierKernel = Target::of(Variant).hasCopyEngine();
   for (const unsigned View : alignedViews(Variant))
     Launch.Aligned.push_back({View, Record.Arguments[View].Rank - 1});

@@ -60,6 +60,8 @@ Fragment scalarFragment(Emitter &E, llvm::Value *Scalar);
 // Shared.cpp
 //===----------------------------------------------------------------------===//
 
+llvm::Value *swizzled(Emitter &E, const SharedType &Tile, llvm::Value *Offset);
+
 /// The addresses in a shared tile of a thread's registers.
 class SharedAddresses {
 public:

@@ -12,6 +12,13 @@ static unsigned swizzled(const SharedType &Tile, unsigned Offset) {
   return Offset ^ (Offset >> Tile.swizzleShift() & Tile.swizzleMask());
 }
 
+Value *swizzled(Emitter &E, const SharedType &Tile, Value *Offset) {
+  if (!Tile.swizzle())
+    return Offset;
+  return E.CreateXor(Offset,
+                     E.CreateAnd(E.CreateLShr(Offset, Tile.swizzleShift()), Tile.swizzleMask()));
+}
+
 SharedAddresses::SharedAddresses(Emitter &E, const SharedTile &Tile, const Layout &Held)
     : E(E), Tile(Tile), Own(E.getInt32(0)) {
   // Offsets are additive over bits, so each bit of the thread's index adds its own.
@@ -24,9 +31,7 @@ SharedAddresses::SharedAddresses(Emitter &E, const SharedTile &Tile, const Layou
         Index < LaneBits ? E.CreateLShr(E.Lane, Index) : E.CreateLShr(E.Warp, Index - LaneBits), 1);
     Own = E.plus(Own, E.CreateMul(Bit, E.getInt32(Tile.Type->offset(Unit))));
   }
-  if (Tile.Type->swizzle())
-    Own = E.CreateXor(
-        Own, E.CreateAnd(E.CreateLShr(Own, Tile.Type->swizzleShift()), Tile.Type->swizzleMask()));
+  Own = swizzled(E, *Tile.Type, Own);
 }
 
 Value *SharedAddresses::of(ArrayRef<unsigned> Register) const {

@@ -43,6 +43,9 @@ public:
   /// Whether they can also be out of order, for want of a barrier between them.
   bool needsBarrier(const AccessOp &Earlier, const AccessOp &Later) const;
 
+  /// Whether nothing that can come before a load changes what it reads, so that it may start early.
+  bool mayRunAhead(AccessOp &Load) const;
+
 private:
   const Aliasing &Aliases;
   llvm::DominatorTree Dominators;

@@ -38,6 +38,12 @@ bool ProgramOrder::mayMeet(const AccessOp &Earlier, const AccessOp &Later) const
   return !Next.empty() && isPotentiallyReachableFromMany(Next, Later.getParent(), &NewTurn);
 }
 
+bool ProgramOrder::mayRunAhead(AccessOp &Load) const {
+  return Aliases.isConstant(Load) ||
+         none_of(collect<AccessOp>(*Load.getFunction()),
+                 [&](const AccessOp *Other) { return mayMeet(*Other, Load) || acquires(*Other); });
+}
+
 /// The tile in whose threads an access happens, or null if it has none.
 static const Value *holder(const AccessOp &Access) {
   const Value *Tile = isa<StoreOp>(Access) ? Access.operand(2) : &Access;

@@ -69,7 +69,7 @@ static void overlap(Loop &L, LoopInfo &Loops, DominatorTree &Dominators, Variabl
     SettleOp *Settled = SettleOp::create(Top, Pending->getType(), {Pending});
     Pending->replaceUsesWithIf(Settled, [&](const Use &U) { return U.getUser() != Settled; });
   }
-  replaceAfterLoop(*Last, L, *SettleOp::create(After, Last->getType(), {Last}));
+  settleAfter(L, *Last, After, Loops, Dominators);
   for (ReleaseOp *Release : Releases)
     releaseLate(*Release, L, {&Top, &After}, Previous);
 }

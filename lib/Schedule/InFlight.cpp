@@ -1,6 +1,7 @@
 //===- InFlight.cpp - Steps that let a product outlast its iteration ------===//
 
 #include "Schedule/InFlight.h"
+#include "Schedule/Chains.h"
 #include "Target/Target.h"
 
 #include "llvm/Analysis/AssumptionCache.h"
@@ -49,6 +50,24 @@ bool rotate(Loop &L, LoopInfo &Loops, DominatorTree &Dominators) {
     return false;
   FoldSingleEntryPHINodes(L.getExitBlock());
   return true;
+}
+
+void settleAfter(const Loop &L, MmaOp &Last, IRBuilderBase &After, LoopInfo &Loops,
+                 DominatorTree &Dominators) {
+  SettleOp *Final = SettleOp::create(After, Last.getType(), {&Last});
+  replaceAfterLoop(Last, L, *Final);
+  // Settle on the path round an empty loop too. Seeing constants there, LLVM would move part of the
+  // epilogue before the join, and pay for that with copies on the path that matters.
+  for (User *Joined : Final->users())
+    if (auto *Phi = dyn_cast<PHINode>(Joined))
+      for (Use &Incoming : Phi->incoming_values())
+        if (BasicBlock *From = Phi->getIncomingBlock(Incoming);
+            Incoming != Final && isZeroTile(Incoming)) {
+          if (!From->getSingleSuccessor())
+            From = SplitEdge(From, Phi->getParent(), &Dominators, &Loops);
+          IRBuilder<> B(From->getTerminator());
+          Incoming = SettleOp::create(B, Last.getType(), {Incoming});
+        }
 }
 
 void releaseLate(ReleaseOp &Release, const Loop &L, ArrayRef<IRBuilderBase *> Places,

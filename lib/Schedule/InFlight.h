@@ -21,6 +21,10 @@ bool rotate(llvm::Loop &L, llvm::LoopInfo &Loops, llvm::DominatorTree &Dominator
 /// Replaces a product by one that does not wait for itself.
 MmaOp *setInFlight(MmaOp &Product, llvm::Value *Adds);
 
+/// Waits for a loop's last product where `After` is, at its exit.
+void settleAfter(const llvm::Loop &L, MmaOp &Last, llvm::IRBuilderBase &After,
+                 llvm::LoopInfo &Loops, llvm::DominatorTree &Dominators);
+
 /// Puts off a release until one of `Places`, in the next iteration or after the loop.
 void releaseLate(ReleaseOp &Release, const llvm::Loop &L,
                  llvm::ArrayRef<llvm::IRBuilderBase *> Places, Variables &Previous);

@@ -49,10 +49,10 @@ static void overlap(Loop &L, LoopInfo &Loops, DominatorTree &Dominators, Variabl
       Sum->setIncomingValueForBlock(L.getLoopPreheader(), PoisonValue::get(Sum->getType()));
       Adds = HasRun;
     }
-    Instruction *Last = nullptr;
+    MmaOp *Last = nullptr;
     for (MmaOp *Product : Each.Products)
       Last = setInFlight(*Product, std::exchange(Adds, Bottom.getTrue()));
-    replaceAfterLoop(*Last, L, *SettleOp::create(After, Last->getType(), {Last}));
+    settleAfter(L, *Last, After, Loops, Dominators);
   }
   for (ReleaseOp *Release : Releases)
     releaseLate(*Release, L, {&Bottom, &After}, Previous);

@@ -6,6 +6,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Memory/Memory.h"
 #include "Schedule/Schedule.h"
 #include "Schedule/Slice.h"
 #include "Schedule/Stage.h"
@@ -24,7 +25,8 @@ namespace {
 class Scout {
 public:
   /// Plans for a loop while its analyses are fresh.
-  Scout(Loop &L, const DominatorTree &Dominators, const Aliasing &Aliases)
+  Scout(Loop &L, const DominatorTree &Dominators, const Aliasing &Aliases,
+        const ProgramOrder &Order)
       : Preheader(L.getLoopPreheader()), Latch(L.getLoopLatch()),
         Test(cast<BranchInst>(L.getHeader()->getTerminator())),
         StaysIfTrue(L.contains(Test->getSuccessor(0))) {
@@ -58,7 +60,7 @@ public:
         Slice Needed;
         Needed.insert(&I);
         if (Fetch && Block != L.getHeader() && Dominators.dominates(Block, Latch) &&
-            canCopyAsynchronously(*Fetch) && Aliases.isConstant(*Fetch) && CanFollow(Needed)) {
+            canCopyAsynchronously(*Fetch) && Order.mayRunAhead(*Fetch) && CanFollow(Needed)) {
           Stage.add(*Fetch);
           Followed.insert_range(Needed);
         }
@@ -151,12 +153,13 @@ private:
 static bool prefetchInOneLoop(Function &Variant, const Aliasing &Aliases) {
   const DominatorTree Dominators(Variant);
   const LoopInfo Loops(Dominators);
+  const ProgramOrder Order(Variant, Aliases);
   for (Loop *L : Loops.getLoopsInPreorder()) {
     BasicBlock *Header = L->getHeader();
     if (!L->isInnermost() || !L->isLoopSimplifyForm() || !L->isLoopExiting(Header) ||
         !isa<BranchInst>(Header->getTerminator()))
       continue;
-    if (Scout Plan(*L, Dominators, Aliases); Plan.hasWork()) {
+    if (Scout Plan(*L, Dominators, Aliases, Order); Plan.hasWork()) {
       Variables Scalars(Variant);
       Plan.run(Scalars);
       Scalars.promote();

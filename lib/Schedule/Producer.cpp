@@ -36,17 +36,10 @@ bool canProduce(FetchOp &Fetch, const Aliasing &Aliases, PostDominatorTree &Post
   if (!Target::of(Variant).hasCopyEngine() || Hints::of(Variant).Warps == MostWarps)
     return false;
   if (Fetch.mask() != ConstantInt::getTrue(Fetch.getContext()) || !canCopyAsynchronously(Fetch) ||
-      !fitsTensorMap(Fetch))
+      !fitsTensorMap(Fetch) || !sharedType(&Fetch)->swizzle())
     return false;
   return all_of(sliceOf(&Fetch, PostDominators),
                 [&](const Instruction *I) { return I == &Fetch || isTimeless(*I, Aliases); });
-}
-
-/// Whether nothing that the kernel does before a fetch can change what it reads.
-static bool mayRunAhead(FetchOp &Fetch, const ProgramOrder &Order) {
-  return none_of(collect<AccessOp>(*Fetch.getFunction()), [&](const AccessOp *Other) {
-    return Order.mayMeet(*Other, Fetch) || acquires(*Other);
-  });
 }
 
 /// Where a fetch must have arrived: at its first user, the next write, or the end of its block.
@@ -86,8 +79,7 @@ void splitProducer(Function &Variant, const Aliasing &Aliases) {
   MapVector<Instruction *, RingStage> Stages;
   SmallVector<const Loop *> Fetching;
   for (FetchOp *Fetch : collect<FetchOp>(Variant))
-    if (canProduce(*Fetch, Aliases, PostDominators) &&
-        (Aliases.isConstant(*Fetch) || mayRunAhead(*Fetch, Order))) {
+    if (canProduce(*Fetch, Aliases, PostDominators) && Order.mayRunAhead(*Fetch)) {
       Stages[deadline(*Fetch)].add(*Fetch);
       if (const Loop *Around = Loops.getLoopFor(Fetch->getParent()))
         Fetching.push_back(Around);

@@ -7,11 +7,11 @@
 
 ; Each thread gets 16 bytes. The warps' partial sums meet in shared memory.
 ; CHECK-LABEL: @row_sum()
-; CHECK: @tile.load.1x2048xf32b2b3b4b5b6b7b8b9(
-; CHECK: @tile.reduce.1x8xf32_____b0b1b2(
+; CHECK: @tile.load.1x2048xf32b2b3b4b5b6b7b8(
+; CHECK: @tile.reduce.1x4xf32_____b0b1(
 ; CHECK: @tile.share.
-; CHECK: @tile.read.1x8xf32________(
-; CHECK: @tile.reduce.1x1xf32________(
+; CHECK: @tile.read.1x4xf32_______(
+; CHECK: @tile.reduce.1x1xf32_______(
 define void @row_sum() #0 {
   %a = call %view (...) @tile.view.view(i32 0) #1
   %a0 = call i64 (...) @tile.extent.i64(%view %a, i32 0) #1
