@@ -20,6 +20,9 @@ function(tile_bundle_program source folder architectures)
   if(group STREQUAL "examples")
     set(name example_${name})
   endif()
+  if("-shared" IN_LIST ARGN)
+    string(APPEND name .so)
+  endif()
   tile_read_directive(flags ${source} FLAGS)
   foreach(architecture IN LISTS architectures)
     list(APPEND flags --cuda-gpu-arch=${architecture})
@@ -29,7 +32,8 @@ function(tile_bundle_program source folder architectures)
   endforeach()
 
   set(program ${bundle}/${folder}/${name})
-  set(depfile ${PROJECT_BINARY_DIR}/CMakeFiles/bundle-${folder}-${name}.d)
+  string(REPLACE / - depfile bundle-${folder}-${name}.d)
+  set(depfile ${PROJECT_BINARY_DIR}/CMakeFiles/${depfile})
   file(MAKE_DIRECTORY ${bundle}/${folder})
   add_custom_command(OUTPUT ${program}
     COMMAND ${LLVM_TOOLS_BINARY_DIR}/clang++ -std=c++20 -O2 -fplugin=$<TARGET_FILE:ClangTile>
@@ -66,3 +70,5 @@ add_custom_target(bundle
   COMMAND ${CMAKE_COMMAND} -E copy ${TILE_CUDA_ROOT}/lib64/libcudart.so.13 ${bundle}
   DEPENDS ${programs}
   VERBATIM)
+
+include(cmake/Benchmark.cmake)

@@ -3,30 +3,36 @@
 
 #include <tile/tile.h>
 
-/// The tile at (i, j) of the product. `TransposedB` says that `b` holds N x K.
-template <int BM, int BN, int BK, bool TransposedB, class T>
+/// The tile at (i, j) of a matrix, or of its transpose.
+template <int Rows, int Columns, bool Transposed, class T>
+[[tile::function]] auto operand(tile::view<const T, 2> x, int64_t i, int64_t j) {
+  if constexpr (Transposed)
+    return tile::transpose(tile::load<Columns, Rows>(x, {j, i}));
+  else
+    return tile::load<Rows, Columns>(x, {i, j});
+}
+
+/// The tile at (i, j) of the product. Transposed, `b` holds N x K, and `a` holds K x M.
+template <int BM, int BN, int BK, bool TransposedB, bool TransposedA = false, class T>
 [[tile::function]] auto product_tile(tile::view<const T, 2> a, tile::view<const T, 2> b, int64_t i,
                                      int64_t j) {
   auto acc = tile::zeros<float, BM, BN>();
   // Tiles that reach past an edge are padded with zeros, so no size needs to divide.
-  for (int k = 0; k < tile::cdiv(a.extent(1), BK); ++k) {
-    const auto left = tile::load<BM, BK>(a, {i, k});
-    if constexpr (TransposedB)
-      acc = tile::mma(left, tile::transpose(tile::load<BN, BK>(b, {j, k})), acc);
-    else
-      acc = tile::mma(left, tile::load<BK, BN>(b, {k, j}), acc);
-  }
+  for (int k = 0; k < tile::cdiv(a.extent(TransposedA ? 0 : 1), BK); ++k)
+    acc = tile::mma(operand<BM, BK, TransposedA>(a, i, k), operand<BK, BN, TransposedB>(b, k, j),
+                    acc);
   return acc;
 }
 
 /// The partition deals the tiles of `c` to the blocks, so the launch needs no grid.
-template <class T, int BM = 128, int BN = 256, int BK = 64, bool TransposedB = false>
+template <class T, int BM = 128, int BN = 256, int BK = 64, bool TransposedB = false,
+          bool TransposedA = false, class Out = T>
 [[tile::kernel]] void matmul(tile::view<const T, 2> a, tile::view<const T, 2> b,
-                             tile::view<T, 2> c) {
-  tile::require(a.extent(1) == b.extent(TransposedB ? 1 : 0));
+                             tile::view<Out, 2> c) {
+  tile::require(a.extent(TransposedA ? 0 : 1) == b.extent(TransposedB ? 1 : 0));
   for (auto out : tile::partition<BM, BN>(c))
-    out.store(
-        tile::cast<T>(product_tile<BM, BN, BK, TransposedB>(a, b, out.index(0), out.index(1))));
+    out.store(tile::cast<Out>(
+        product_tile<BM, BN, BK, TransposedB, TransposedA>(a, b, out.index(0), out.index(1))));
 }
 
 /// One block a tile, in a hand-written order: blocks go down groups of eight rows of tiles, which

@@ -1,0 +1,11 @@
+// Products of bf16 in each order. An export's name ends in its tile shape.
+#include "matmul.h"
+
+#include <tile/export.h>
+
+using tile::bf16;
+
+TILE_EXPORT(matmul_NT_128x256x64, matmul<bf16, 128, 256, 64, true>);
+TILE_EXPORT(matmul_NN_128x256x64, matmul<bf16, 128, 256, 64, false>);
+TILE_EXPORT(matmul_TN_128x256x64, matmul<bf16, 128, 256, 64, false, true>);
+TILE_EXPORT(matmul_TT_128x256x64, matmul<bf16, 128, 256, 64, true, true>);

@@ -1,0 +1,1 @@
+"""Times the examples beside the vendor's libraries and other compilers."""

@@ -1,0 +1,26 @@
+# The target `benchmark`: bundle/benchmark, whose `run` times the examples beside their peers.
+set(benchmark ${bundle}/benchmark)
+set(TILE_BENCHMARK_ARCHITECTURES sm_90a CACHE STRING "What the benchmark's kernels are built for")
+
+set(programs "")
+file(GLOB libraries CONFIGURE_DEPENDS bench/kernels/*.cu)
+foreach(source IN LISTS libraries)
+  tile_bundle_program(${source} benchmark/kernels "${TILE_BENCHMARK_ARCHITECTURES}"
+    -I${PROJECT_SOURCE_DIR}/examples -shared -fPIC -Wl,--no-undefined
+    -Wl,--version-script=${PROJECT_SOURCE_DIR}/bench/kernels/exports.map)
+endforeach()
+
+# The Python package's native half must match the other machine's Python, so it goes as source.
+set(copy ${CMAKE_COMMAND} -E copy_directory)
+add_custom_target(benchmark-scripts
+  COMMAND ${copy} bench/tile_bench ${benchmark}/tile_bench
+  COMMAND ${copy} python/clang_tile ${benchmark}/clang_tile
+  COMMAND ${copy} include ${benchmark}/native
+  COMMAND ${CMAKE_COMMAND} -E copy python/core.cpp ${benchmark}/native
+  COMMAND ${CMAKE_COMMAND} -E copy bench/run ${benchmark}
+  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+  VERBATIM)
+add_custom_target(benchmark-kernels DEPENDS ${programs})
+add_custom_target(benchmark)
+add_dependencies(benchmark benchmark-kernels benchmark-scripts)
+add_dependencies(bundle benchmark)
