@@ -131,21 +131,25 @@ def peers() -> Iterator[tuple[str, Any, list[Any]]]:
         for n, warps in [(1024, 4), (4096, 4), (32768, 16)]:
             kernel = ct.kernel(rows, num_worker_warps=warps)
             yield f"{name}_bf16_{n}", kernel, [*arrays(bf16, 2, 1, 1, 2), number, n]
-    for bm, bn, occupancy in [(128, 256, 1), (128, 128, 2)]:
+    for bm, bn, occupancy, warps in [(128, 256, 1, 8), (128, 128, 2, None)]:
         for (kind, dtype), order in itertools.product(
             [("bf16", bf16), ("f16", ct.float16)], ["NT", "NN", "TN", "TT"]
         ):
             parameters = [*arrays(dtype, 2, 2, 2), order[0] == "T", order[1] == "T", bm, bn]
             yield (
                 f"matmul_{kind}_{order}_{bm}x{bn}",
-                ct.kernel(matmul, occupancy=occupancy),
+                ct.kernel(matmul, occupancy=occupancy, num_worker_warps=warps),
                 parameters,
             )
-    for bm, bn, occupancy in [(128, 128, 1), (64, 64, 2)]:
+    for bm, bn, occupancy, warps in [(128, 128, 1, 8), (64, 64, 2, None)]:
         for d, causal in itertools.product([64, 128], [False, True]):
             name = f"attention_bf16_{'causal' if causal else 'full'}{d}_{bm}x{bn}"
             parameters = [*arrays(bf16, 3, 3, 3, 3), causal, d, bm, bn, math.log2(math.e) * d**-0.5]
-            yield name, ct.kernel(attention, occupancy=occupancy), parameters
+            yield (
+                name,
+                ct.kernel(attention, occupancy=occupancy, num_worker_warps=warps),
+                parameters,
+            )
 
 
 def main(folder: Path, architecture: str) -> None:

@@ -1,7 +1,7 @@
 """The Triton kernels, each with the configurations among which the benchmark picks."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, TypeAlias
 
 import torch
 import triton
@@ -11,8 +11,8 @@ from triton.tools.tensor_descriptor import TensorDescriptor
 
 from .case import Candidate, cdiv, writing
 
-# A value in a Triton kernel.
-Value = Any
+# A value in a kernel. Triton evaluates annotations, and takes only its own types.
+Value: TypeAlias = tl.tensor
 
 
 def _candidate(config: tuple[int, ...], out: Tensor, launch: Any) -> Candidate:

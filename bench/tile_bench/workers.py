@@ -1,7 +1,9 @@
 """Deals the cases to processes, which compile their peers side by side and then take turns on the
 GPU. A kernel that faults or hangs takes down only its own case."""
 
+import contextlib
 import multiprocessing
+import os
 import re
 import sys
 from collections.abc import Iterator
@@ -11,6 +13,7 @@ from multiprocessing.connection import Connection
 from .result import Failure, Result
 
 _SECONDS_A_CASE = 120
+_SECONDS_TO_END = 5
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,7 @@ class Settings:
 
 def _serve(pipe: Connection, settings: Settings, number: int | None) -> None:
     """Prepares share `number` of the cases, sends all their names, then measures on request."""
+    os.environ.setdefault("TORCH_CPP_LOG_LEVEL", "ERROR")
     import torch
 
     from . import measure
@@ -69,7 +73,13 @@ class _Worker:
             return Failure(name, "its process crashed"), False
         return outcome, usable
 
+    def dismiss(self) -> None:
+        with contextlib.suppress(OSError):
+            self._pipe.send("")
+
     def stop(self) -> None:
+        self.dismiss()
+        self._process.join(_SECONDS_TO_END)
         self._process.kill()
 
 
@@ -88,5 +98,7 @@ def run_cases(settings: Settings) -> Iterator[Result | Failure]:
                 workers[number] = _Worker(settings, None)
                 workers[number].wait_until_ready()
     finally:
+        for worker in workers:
+            worker.dismiss()
         for worker in workers:
             worker.stop()
