@@ -1,6 +1,7 @@
 add_subdirectory(Record)
 add_subdirectory(Runtime)
 add_subdirectory(CPU)
+add_subdirectory(Tune)
 add_subdirectory(Sim)
 
 add_subdirectory(IR)
