@@ -23,4 +23,3 @@ add_custom_target(benchmark-scripts
 add_custom_target(benchmark-kernels DEPENDS ${programs})
 add_custom_target(benchmark)
 add_dependencies(benchmark benchmark-kernels benchmark-scripts)
-add_dependencies(bundle benchmark)

@@ -65,10 +65,13 @@ foreach(source IN LISTS benchmarks)
   tile_bundle_program(${source} bench "${TILE_BUNDLE_ARCHITECTURES}" -lcublas -lcublasLt)
 endforeach()
 
-add_custom_target(bundle
+add_custom_target(bundle-programs
   COMMAND ${CMAKE_COMMAND} -E copy ${PROJECT_SOURCE_DIR}/tools/run-bundle ${bundle}/run
   COMMAND ${CMAKE_COMMAND} -E copy ${TILE_CUDA_ROOT}/lib64/libcudart.so.13 ${bundle}
   DEPENDS ${programs}
   VERBATIM)
 
 include(cmake/Benchmark.cmake)
+# Apart, so that one program can be built without the other half.
+add_custom_target(bundle)
+add_dependencies(bundle bundle-programs benchmark)

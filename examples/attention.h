@@ -42,9 +42,10 @@ template <int D, bool Causal, int BM, int BN, class T>
 }
 
 /// The views are batch x heads x tokens x D, and the grid is (tiles of queries, heads, batch).
-template <class T, int D, bool Causal, int BM = 128, int BN = 128>
-[[tile::kernel]] void attention(tile::view<const T, 4> q, tile::view<const T, 4> k,
-                                tile::view<const T, 4> v, tile::view<T, 4> o, float scale) {
+template <class T, int D, bool Causal, int BM = 128, int BN = 128, int Warps = 0, int Occupancy = 0>
+[[tile::kernel, tile::warps(Warps), tile::occupancy(Occupancy)]] void
+attention(tile::view<const T, 4> q, tile::view<const T, 4> k, tile::view<const T, 4> v,
+          tile::view<T, 4> o, float scale) {
   tile::require(q.extent(3) == D && k.extent(3) == D && v.extent(3) == D && o.extent(3) == D);
   tile::require(k.extent(1) > 0 && q.extent(1) > 0 && q.extent(1) % k.extent(1) == 0);
   // Late causal tiles have the most work, so they start first.

@@ -80,9 +80,11 @@ template <int N, int Batch, int Done, class Source>
       tile::store(out, {tile::bid(0), r}, x[r]);
 }
 
-/// The forward transform of each row of `N` points, a power of two. A block takes `Batch` rows.
+/// The forward transform of each row of `N` points, a power of two. A block takes `Batch` rows,
+/// and each of its threads one element of each of the 16 parts.
 template <int N, int Batch = (N < 2048 ? 2048 / N : 1)>
-[[tile::kernel]] void fft(tile::view<const complex, 2> in, tile::view<complex, 2> out) {
+[[ tile::kernel, tile::warps(Batch *N < 16384 ? Batch * N / 16 / 32 : 32) ]] void
+fft(tile::view<const complex, 2> in, tile::view<complex, 2> out) {
   static_assert(N >= 2 && (N & (N - 1)) == 0);
   tile::require(in.extent(1) == N && out.extent(1) == N);
   passes<N, Batch, 1>(in, out);

@@ -26,9 +26,9 @@ template <int BM, int BN, int BK, bool TransposedB, bool TransposedA = false, cl
 
 /// The partition deals the tiles of `c` to the blocks, so the launch needs no grid.
 template <class T, int BM = 128, int BN = 256, int BK = 64, bool TransposedB = false,
-          bool TransposedA = false, class Out = T>
-[[tile::kernel]] void matmul(tile::view<const T, 2> a, tile::view<const T, 2> b,
-                             tile::view<Out, 2> c) {
+          bool TransposedA = false, class Out = T, int Cluster = 0>
+[[tile::kernel, tile::cluster(Cluster)]] void
+matmul(tile::view<const T, 2> a, tile::view<const T, 2> b, tile::view<Out, 2> c) {
   tile::require(a.extent(TransposedA ? 0 : 1) == b.extent(TransposedB ? 1 : 0));
   for (auto out : tile::partition<BM, BN>(c))
     out.store(tile::cast<Out>(

@@ -3,6 +3,7 @@
 import contextlib
 import gc
 import math
+import random
 import statistics
 from collections.abc import Sequence
 
@@ -92,8 +93,8 @@ class Runner:
 
 
 def race(runners: Sequence[Runner], rounds: int) -> list[list[float]]:
-    """The seconds a call, of each runner in each round. The order turns from round to round."""
-    order = [(r + i) % len(runners) for r in range(rounds) for i in range(len(runners))]
+    """The seconds a call, of each runner in each round. Each round has an order of its own."""
+    order = [i for _ in range(rounds) for i in random.sample(range(len(runners)), len(runners))]
     events = [torch.cuda.Event(enable_timing=True) for _ in range(len(order) + 1)]
     # These warm up, and let the host get ahead of the GPU.
     for runner in runners:

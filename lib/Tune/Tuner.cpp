@@ -134,9 +134,10 @@ tile::status tile::detail::launch_fastest(tuner &Tuner, const tuning_request &Re
     Result = tune(*Tuner.state_, Key, Request);
 
   std::vector<const any_candidate *> Ranking = Request.candidates;
+  // The candidates lie in one array, so their addresses break ties in the caller's order.
   if (Result)
-    std::ranges::stable_sort(Ranking, {}, [&](const any_candidate *Candidate) {
-      return Result->at(Candidate->name).Microseconds.value_or(INFINITY);
+    std::ranges::sort(Ranking, {}, [&](const any_candidate *Candidate) {
+      return std::pair(Result->at(Candidate->name).Microseconds.value_or(INFINITY), Candidate);
     });
   // A verdict may depend on scalars and on overlaps, which the key leaves out.
   std::string Refusals;

@@ -108,7 +108,13 @@ def rows(name: str, kind: str, n: int) -> Problem:
         narrowest = min(width for _, _, (_, width, *_) in fitting)
         for variant, kernel, (height, width, *_) in fitting:
             if width == narrowest:
-                yield ours(variant, y, kernel, *arguments, grid=cdiv(m, height))
+                yield ours(
+                    variant,
+                    y,
+                    kernel,
+                    *arguments,
+                    grid=None if name == "layernorm" else cdiv(m, height),
+                )
 
     return Problem(
         2 * x.nbytes,
