@@ -1,8 +1,8 @@
 //===- Apply.cpp - Rebuild every operation in its layout ------------------===//
 
-#include "IR/Diagnostics.h"
 #include "Layout/Accesses.h"
 #include "Layout/Assign.h"
+#include "Layout/Variants.h"
 #include "Target/Target.h"
 
 #include "llvm/ADT/PostOrderIterator.h"
@@ -99,8 +99,8 @@ private:
       return Known;
     Value *Source = New;
     if (isTile(New) && isa<TileType>(To)) {
-      remark(*cast<Instruction>(New),
-             formatv("the layout changes from {0} through shared memory", Layout::of(New).str()));
+      explain(*cast<Instruction>(New),
+              formatv("the layout changes from {0} through shared memory", Layout::of(New).str()));
       Source =
           convert(New, SharedType::between(tileType(New), longestRun(Layout::of(New), shapeOf(New)),
                                            Layout::of(To)));
@@ -197,7 +197,7 @@ private:
 
   Value *rebuildProduct(MmaOp &Product, const Layout &As) {
     const Engine &Chosen = engineOf(Product);
-    remark(Product, formatv("the product uses {0} on {1} warps", Chosen.name(), Warps));
+    explain(Product, formatv("the product uses {0} on {1} warps", Chosen.name(), Warps));
     return copy(Product, laidOut(&Product, As), [&](Use &U) {
       const unsigned Side = U.getOperandNo();
       if (Side == 2)

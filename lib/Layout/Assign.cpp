@@ -1,10 +1,11 @@
 //===- Assign.cpp - The layout stage --------------------------------------===//
 
 #include "Layout/Assign.h"
-#include "IR/Diagnostics.h"
 #include "IR/Kernel.h"
 #include "IR/MachineOps.h"
+#include "Layout/SharedType.h"
 #include "Layout/Variants.h"
+#include "Target/Target.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -19,8 +20,8 @@ static constexpr unsigned MostElementsPerThread = 512;
 static unsigned chooseWarps(Function &Variant) {
   if (const unsigned Wanted = Hints::of(Variant).Warps) {
     if (!isPowerOf2_32(Wanted))
-      remark(Variant.getEntryBlock().back(),
-             "the number of warps is rounded down to a power of two");
+      explain(Variant.getEntryBlock().back(),
+              "the number of warps is rounded down to a power of two");
     return bit_floor(Wanted);
   }
   uint64_t Largest = 1, LargestComputed = 1, Sums = 0;
@@ -64,6 +65,22 @@ static bool fitsRegisters(Function &Variant, unsigned Warps) {
   return true;
 }
 
+/// Lowers a hint for occupancy that would leave a thread no room for a product's sums.
+static void limitOccupancy(Function &Variant, unsigned Warps) {
+  for (const MmaOp *Product : collect<MmaOp>(Variant)) {
+    const unsigned Wanted = Hints::of(Variant).Occupancy;
+    const unsigned Needed = Layout::of(Product).registerCount(shapeOf(Product)) + SpareRegisters;
+    unsigned Blocks = Wanted;
+    while (Blocks > 1 && registerShare(Warps, Blocks) < Needed)
+      --Blocks;
+    if (Blocks == Wanted)
+      continue;
+    Variant.addFnAttr("tile-occupancy", utostr(Blocks));
+    explain(*Product,
+            formatv("the occupancy is lowered to {0}, to leave registers for these sums", Blocks));
+  }
+}
+
 bool assignLayouts(Function &Variant) {
   simplifyAccesses(Variant);
   const unsigned Warps = chooseWarps(Variant);
@@ -71,6 +88,7 @@ bool assignLayouts(Function &Variant) {
   prepareProducts(Variant, Warps);
   markStreamedLoads(Variant);
   applyLayouts(Variant, planLayouts(Variant, Warps), Warps);
+  limitOccupancy(Variant, Warps);
   return fitsRegisters(Variant, Warps);
 }
 

@@ -1,8 +1,8 @@
 //===- Products.cpp - Pick engines, and pad products for them -------------===//
 
-#include "IR/Diagnostics.h"
 #include "Layout/Accesses.h"
 #include "Layout/Assign.h"
+#include "Layout/Variants.h"
 #include "Target/Target.h"
 
 using namespace llvm;
@@ -87,9 +87,9 @@ void prepareProducts(Function &Variant, unsigned Warps) {
       setEngine(*pad(Product, Chosen->granule(Product), Aliases), *Chosen);
       continue;
     }
-    remark(Product, Machine.Name + " has no instruction for this " +
-                        (Product.isScaled() ? "scaled " : "") + "product of " +
-                        ptxName(Product.format(0)) + ", so the factors are widened to bf16");
+    explain(Product, Machine.Name + " has no instruction for this " +
+                         (Product.isScaled() ? "scaled " : "") + "product of " +
+                         ptxName(Product.format(0)) + ", so the factors are widened to bf16");
     append_range(Products, widenProduct(Product));
   }
   deleteDeadCode(Variant);

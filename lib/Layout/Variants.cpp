@@ -15,7 +15,8 @@ using namespace llvm;
 
 namespace tilec {
 
-static constexpr StringLiteral AlignedAttribute = "tile-aligned", OriginAttribute = "tile-origin";
+static constexpr StringLiteral AlignedAttribute = "tile-aligned", OriginAttribute = "tile-origin",
+                               FallbackAttribute = "tile-fallback";
 
 SmallVector<unsigned> alignedViews(const Function &Variant) {
   SmallVector<unsigned> Views;
@@ -24,6 +25,11 @@ SmallVector<unsigned> alignedViews(const Function &Variant) {
     if (unsigned View = 0; to_integer(Item, View))
       Views.push_back(View);
   return Views;
+}
+
+void explain(const Instruction &At, const Twine &Choice) {
+  if (!At.getFunction()->hasFnAttribute(FallbackAttribute))
+    remark(At, Choice);
 }
 
 bool refuseVariant(const Instruction &At, const Twine &Reason) {
@@ -87,11 +93,14 @@ bool makeVariants(Function &Kernel) {
       return false;
     }
 
-  if (const std::set<unsigned> Views = viewsWorthAligning(Kernel); !Views.empty())
+  const std::set<unsigned> Views = viewsWorthAligning(Kernel);
+  if (!Views.empty())
     addVariant(Kernel, "fast")
         ->addFnAttr(AlignedAttribute,
                     join(map_range(Views, [](unsigned View) { return utostr(View); }), ","));
-  addVariant(Kernel, "general");
+  Function *General = addVariant(Kernel, "general");
+  if (!Views.empty())
+    General->addFnAttr(FallbackAttribute);
   retireKernel(Kernel);
   return true;
 }

@@ -14,6 +14,9 @@ bool makeVariants(llvm::Function &Kernel);
 /// The arguments that a variant takes to be aligned along their last axis.
 llvm::SmallVector<unsigned> alignedViews(const llvm::Function &Variant);
 
+/// A remark on a choice. Those on a general variant are left out if there is a fast one.
+void explain(const llvm::Instruction &At, const llvm::Twine &Choice);
+
 /// Says why a variant cannot be built. That is an error only for the general one, which would meet
 /// the same trouble or else serve every launch. Returns whether it was an error.
 bool refuseVariant(const llvm::Instruction &At, const llvm::Twine &Reason);

@@ -28,11 +28,10 @@ struct RegisterTrade {
 
   /// None where the share is already all that a thread can use, or trading is not possible.
   static std::optional<RegisterTrade> of(const Function &Variant) {
-    constexpr unsigned RegisterFile = 65536, Most = 240, Helper = 40, Step = 8;
+    constexpr unsigned Most = 240, Helper = 40, Step = 8;
     const Hints Wanted = Hints::of(Variant);
-    const unsigned Groups = Wanted.Warps / WarpsPerGroup,
-                   Threads = (Groups + 1) * WarpsPerGroup * WarpSize;
-    const unsigned Share = alignDown(RegisterFile / std::max(1U, Wanted.Occupancy) / Threads, Step);
+    const unsigned Groups = Wanted.Warps / WarpsPerGroup;
+    const unsigned Share = registerShare(Wanted.Warps, Wanted.Occupancy);
     if (!Target::of(Variant).canTradeRegisters() || Groups == 0 || Share >= Most || Share <= Helper)
       return std::nullopt;
     return RegisterTrade{Helper,

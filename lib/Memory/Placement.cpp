@@ -198,10 +198,11 @@ bool placeBuffers(Function &Variant) {
   }
   for (const RingOp *Ring : collect<RingOp>(Variant))
     if (bufferBytes(*Ring))
-      remark(*Ring,
-             formatv("{0} fills {1} stages of {2} bytes; the kernel has {3} bytes of shared memory",
-                     Ring->mover() == Mover::CopyEngine ? "TMA" : "cp.async", RingStages.of(*Ring),
-                     Ring->stageBytes(), sharedBytes(Variant)));
+      explain(
+          *Ring,
+          formatv("{0} fills {1} stages of {2} bytes; the kernel has {3} bytes of shared memory",
+                  Ring->mover() == Mover::CopyEngine ? "TMA" : "cp.async", RingStages.of(*Ring),
+                  Ring->stageBytes(), sharedBytes(Variant)));
   return true;
 }
 

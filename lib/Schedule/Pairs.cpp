@@ -1,8 +1,8 @@
 //===- Pairs.cpp - Two blocks share a factor ------------------------------===//
 
-#include "IR/Diagnostics.h"
 #include "IR/Kernel.h"
 #include "IR/TensorOps.h"
+#include "Layout/Variants.h"
 #include "Schedule/Schedule.h"
 #include "Schedule/Slice.h"
 #include "Target/Target.h"
@@ -112,8 +112,8 @@ void pairBlocks(Function &Variant, const Aliasing &Aliases) {
       Multicast.set(*Fetch);
   }
   Variant.addFnAttr(PairedAttribute);
-  remark(*Products.front(),
-         "blocks work in pairs, and each fetches half of the factor that they share");
+  explain(*Products.front(),
+          "blocks work in pairs, and each fetches half of the factor that they share");
 }
 
 } // namespace tilec

@@ -6,10 +6,12 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Layout/Variants.h"
 #include "Memory/Memory.h"
 #include "Schedule/Schedule.h"
 #include "Schedule/Slice.h"
 #include "Schedule/Stage.h"
+#include "Target/Target.h"
 
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/Dominators.h"
@@ -73,6 +75,10 @@ public:
   bool hasWork() const { return !Stage.fetches().empty(); }
 
   void run(Variables &Scalars) {
+    for (const FetchOp *Fetch : Stage.fetches())
+      if (Target::of(*Fetch->getFunction()).hasCopyEngine() && !fitsTensorMap(*Fetch))
+        explain(*Fetch,
+                "this load does not use TMA, which clips only to a whole view of up to five axes");
     IRBuilder<> B(Preheader->getTerminator());
     RingOp *Ring = Stage.createRing(B, Mover::Threads, 2, MostStages);
     Ahead = Scalars.declare(B, B.getInt32(0));

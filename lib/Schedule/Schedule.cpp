@@ -1,6 +1,8 @@
 //===- Schedule.cpp - The schedule stage ----------------------------------===//
 
 #include "Schedule/Schedule.h"
+#include "Layout/Variants.h"
+#include "Memory/Memory.h"
 
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/IR/Dominators.h"
@@ -18,6 +20,26 @@ static void simplifyLoops(Function &Variant) {
     simplifyLoop(Outermost, &Dominators, &Loops, nullptr, nullptr, nullptr, false);
 }
 
+static StringRef whyNotAhead(FetchOp &Fetch, const ProgramOrder &Order) {
+  if (!movesWholeVectors(Fetch))
+    return "its offset, slice or width on the view's last axis may not be a multiple of 16 bytes";
+  if (!canCopyAsynchronously(Fetch))
+    return "its padding is not zero";
+  if (!Order.mayRunAhead(Fetch))
+    return "the kernel may write what it reads";
+  return "where it reads, or whether it does, cannot be worked out ahead";
+}
+
+/// Says why each load of a factor in a loop did not get the best that the target has.
+static void explainFetches(Function &Variant, const Aliasing &Aliases) {
+  const DominatorTree Dominators(Variant);
+  const LoopInfo Loops(Dominators);
+  const ProgramOrder Order(Variant, Aliases);
+  for (FetchOp *Fetch : collect<FetchOp>(Variant))
+    if (Loops.getLoopFor(Fetch->getParent()))
+      explain(*Fetch, "this load is not started ahead: " + whyNotAhead(*Fetch, Order));
+}
+
 bool schedule(Function &Variant) {
   const Aliasing Aliases(Variant);
   simplifyLoops(Variant);
@@ -31,6 +53,7 @@ bool schedule(Function &Variant) {
   prefetchInLoops(Variant, Aliases);
   issueFromWorkers(Variant);
   stageStores(Variant, Aliases);
+  explainFetches(Variant, Aliases);
   deleteDeadCode(Variant);
   return true;
 }

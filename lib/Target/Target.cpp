@@ -39,6 +39,12 @@ const Engine *Target::choose(const MmaOp &Product, unsigned Warps) const {
   return nullptr;
 }
 
+unsigned registerShare(unsigned Warps, unsigned Occupancy) {
+  constexpr unsigned RegisterFile = 65536, Step = 8, HelperWarps = 4;
+  return alignDown(RegisterFile / std::max(1U, Occupancy) / ((Warps + HelperWarps) * WarpSize),
+                   Step);
+}
+
 const Engine &engineOf(const MmaOp &Product) {
   const StringRef Name = Product.getFnAttr(EngineAttribute).getValueAsString();
   for (const Engine *Candidate : engines())

@@ -65,6 +65,11 @@ struct Target {
   const Engine *choose(const MmaOp &Product, unsigned Warps) const;
 };
 
+/// The registers that each thread has at the start, if a warpgroup of helpers joins the workers.
+unsigned registerShare(unsigned Warps, unsigned Occupancy);
+/// What a thread needs beside the sums of one instruction.
+inline constexpr unsigned SpareRegisters = 32;
+
 /// The choice, kept on the operation.
 const Engine &engineOf(const MmaOp &Product);
 void setEngine(MmaOp &Product, const Engine &Chosen);

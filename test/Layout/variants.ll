@@ -8,7 +8,7 @@
 ; CHECK: define void @"kernel$fast"() [[FAST:#[0-9]+]]
 ; CHECK: define void @"kernel$general"() [[GENERAL:#[0-9]+]]
 ; CHECK: attributes [[FAST]] = { "target-cpu"="sm_80" "tile-aligned"="0,2" "tile-kernel"
-; CHECK: attributes [[GENERAL]] = { "target-cpu"="sm_80" "tile-kernel"
+; CHECK: attributes [[GENERAL]] = { "target-cpu"="sm_80" "tile-fallback" "tile-kernel"
 ; OLD: need --cuda-gpu-arch=sm_80 or later, not sm_75
 ; UNOWNED: this write has no owner
 

@@ -1,5 +1,6 @@
 //===- WarpgroupEngine.cpp - Products with wgmma --------------------------===//
 
+#include "IR/Kernel.h"
 #include "Lower/Operations.h"
 #include "Target/Descriptor.h"
 #include "Target/Fragments.h"
@@ -92,7 +93,12 @@ class WarpgroupEngine final : public Engine {
       return isa<Constant>(V) && cast<Constant>(V)->isNullValue();
     });
     const unsigned Step = stepDepth(Product), Depth = shapeOf(Product.a())[1];
-    const unsigned Width = std::min(groupsOf(Sum.Held).run(1), MostColumns);
+    // ptxas gives up if one instruction's sums do not fit in a thread's share.
+    const unsigned Room =
+        registerShare(E.Warps, Hints::of(*Product.getFunction()).Occupancy) - SpareRegisters;
+    const unsigned Width =
+        std::min({groupsOf(Sum.Held).run(1), MostColumns,
+                  Sum.Extents[1] <= 2 * Room ? MostColumns : bit_floor(2 * Room)});
     const SharedFactor B(E, Product, 1, Sum.Held);
     std::optional<SharedFactor> A;
     // The words of a, by row and step. Like the sums, they must be final before the fence.
