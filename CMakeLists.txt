@@ -10,6 +10,8 @@ if(NOT DEFINED CMAKE_CXX_COMPILER AND NOT DEFINED ENV{CXX})
   set(CMAKE_CXX_COMPILER clang++-22)
 endif()
 set(CMAKE_BUILD_TYPE Release CACHE STRING "The kind of build")
+# Assertions stay on: a stopped compile is better than a wrong kernel.
+set(CMAKE_CXX_FLAGS_RELEASE -O2 CACHE STRING "The flags of a release build")
 project(ClangTile VERSION 0.1.0 LANGUAGES C CXX
   DESCRIPTION "Tile kernels for CUDA C++, proved free of races at compile time")
 
