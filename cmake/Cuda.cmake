@@ -6,8 +6,7 @@ option(TILE_CUDA "Build the GPU runtime and the simulator, if there is a CUDA to
 if(TILE_CUDA)
   find_program(TILE_PTXAS ptxas
     HINTS ${CUDAToolkit_ROOT} ENV CUDAToolkit_ROOT ENV CUDA_PATH ENV CUDA_HOME
-          ${PROJECT_SOURCE_DIR}/.cuda
-    PATHS /usr/local/cuda
+          ${PROJECT_SOURCE_DIR}/.cuda /usr/local/cuda
     PATH_SUFFIXES bin
     DOC "The assembler of the CUDA toolkit to use")
 endif()

@@ -10,7 +10,6 @@ add_custom_target(toolchain)
 # Writes and installs one pkg-config file, and installs the library of the same name.
 function(tile_add_package name library description cflags libs)
   set_target_properties(${library} PROPERTIES OUTPUT_NAME ${name})
-  string(REPLACE " " "\\ " cuda "${TILE_CUDA_ROOT}")
   configure_file(cmake/clang-tile.pc.in lib/pkgconfig/${name}.pc @ONLY)
   add_dependencies(toolchain ${library})
   install(TARGETS ${library} DESTINATION lib)
@@ -23,10 +22,10 @@ if(TARGET ClangTile)
 endif()
 
 tile_add_package(clang-tile-cpu TileCPU "on the CPU, as plain C++" "" "-lclang-tile-cpu")
-set(cuda_flags "--cuda-path=\${cuda} -isystem \${cuda}/include/cccl -Wno-unknown-cuda-version")
+set(cuda_flags [["--cuda-path=${cuda}" "-I${cuda}/include/cccl" -Wno-unknown-cuda-version]])
 if(TILE_CUDA_ROOT)
   tile_add_package(clang-tile TileGPU "on the GPU" "${cuda_flags}"
-    "-lclang-tile -L\${cuda}/lib64 -lcudart_static -ldl -lrt")
+    [[-lclang-tile "-L${cuda}/lib64" -lcudart_static -ldl -lrt]])
 endif()
 # The simulator reads the PTX, with its source lines, and never the machine code.
 set(sim_flags

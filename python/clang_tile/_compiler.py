@@ -47,7 +47,7 @@ def _package_flags(target: str, what: str) -> list[str]:
         raise CompileError("clang_tile was built with no CUDA toolkit: it has only target='cpu'")
     options = [f"--with-path={PREFIX}/lib/pkgconfig"]
     if cuda := os.environ.get("CUDA_PATH") or os.environ.get("CUDA_HOME"):
-        options.append("--define-variable=cuda=" + cuda.replace(" ", r"\ "))
+        options.append(f"--define-variable=cuda={cuda}")
     # pkg-config escapes each byte of a character apart, so split before decoding.
     escaped = _run(["pkg-config", *options, what, PACKAGES[target]]).decode("latin-1")
     return [os.fsdecode(word.encode("latin-1")) for word in shlex.split(escaped)]
