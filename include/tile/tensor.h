@@ -23,11 +23,14 @@ void copy_to_host(void *host, const void *data, std::size_t bytes, const stream_
 
 } // namespace detail
 
+/// Frees the memory that destroyed tensors have set aside, after waiting for their devices.
+void release_memory() noexcept;
+
 /// A row-major array in the target's memory: that of the current device, on the GPU. It is ready
 /// for any stream once made. Failures throw `tile::error`.
 ///
-/// Its destructor does not wait. The memory is freed once the work already queued on every stream
-/// is done, and every graph that captured a tile kernel's launch on it is gone.
+/// It may be destroyed while work on any stream has yet to use it: its memory is set aside until
+/// that work is done, and every graph that captured a tile kernel's launch on it is gone.
 template <class T, int Rank> class tensor {
   static_assert(!std::is_const_v<T>, "a tensor's elements are not const; take a read-only view");
 

@@ -24,6 +24,8 @@ void *tilec::allocateBytes(size_t Bytes, const void *Values) {
   return Values ? std::memcpy(Data, Values, Bytes) : std::memset(Data, 0, Bytes);
 }
 
+void tile::release_memory() noexcept {}
+
 void tile::detail::release(void *Data) noexcept { operator delete(Data, Alignment); }
 
 void tile::detail::copy_to_host(void *Host, const void *Data, size_t Bytes, const stream_t *) {

@@ -54,11 +54,26 @@ static bool isAllocated(const void *address) {
   return attributes.type == cudaMemoryTypeDevice;
 }
 
+/// CUDA lets go of a graph's objects in its own time.
 static void awaitFree(const void *address) {
-  for (int tries = 0; isAllocated(address); ++tries) {
+  for (int tries = 0; tile::release_memory(), isAllocated(address); ++tries) {
     EXPECT(tries < 20000);
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
   }
+}
+
+static void settingAside(cudaStream_t stream) {
+  Floats y({n});
+  const float *first = Floats({n}).data();
+  EXPECT(y.to_host(stream) == all(0) && isAllocated(first));
+  EXPECT(y.to_host() == all(0) && !isAllocated(first));
+
+  std::vector<Floats> many(1025);
+  for (Floats &each : many)
+    each = Floats({1});
+  first = many.front().data();
+  many.clear();
+  EXPECT(!isAllocated(first));
 }
 
 static void capture(cudaStream_t stream) {
@@ -73,7 +88,7 @@ static void capture(cudaStream_t stream) {
     expectAccepted(tile::launch(accumulate<1>, {.grid = 2, .stream = stream}, half, y));
     accumulate<2><<<2, 1, 0, stream>>>(half, y);
   }
-  // Frees happen in order, so once this one has, that of `x` would have too. It spoils no capture.
+  // Freeing spoils no capture, and spares what the graph holds.
   const float *later = witness.data();
   witness = {};
   awaitFree(later);
@@ -84,6 +99,7 @@ static void capture(cudaStream_t stream) {
   EXPECT(y.to_host() == all(0));
   EXPECT_CUDA(cudaGraphInstantiate(&executable, graph));
   EXPECT_CUDA(cudaGraphDestroy(graph));
+  tile::release_memory();
   EXPECT(isAllocated(kept));
   for (int round = 0; round < 2; ++round)
     EXPECT_CUDA(cudaGraphLaunch(executable, stream));
@@ -118,6 +134,7 @@ int main() {
   cudaStream_t stream;
   EXPECT_CUDA(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
   capture(stream);
+  settingAside(stream);
   chevrons(stream);
   overlapping(stream);
   refusedInCapture(stream);

@@ -1,12 +1,13 @@
 //===- Memory.cpp - How long a tensor's memory lives ----------------------===//
 //
 // An allocation is owned by its tensor and by each graph that captured a launch on it. When the
-// last owner goes, a background thread calls `cudaFree`, which first waits for the work that is
-// queued on every stream. So no destructor blocks and no launch pays for bookkeeping, yet even a
-// reader that we never saw, such as cuBLAS, is safe.
+// last owner goes it is set aside, untouched, so whatever is queued on any stream may still read
+// it, even work that we never saw, such as cuBLAS's. It is given to `cudaFree`, which waits for all
+// of that, when the device has just been waited for anyway, or when the memory is needed.
 //
-// Events would not do. One for each launch costs as much as the launch, one recorded at the end
-// needs streams that may be gone, and one for the whole context spoils other threads' captures.
+// The other ways are worse. An event for each launch costs 0.4 us and misses other libraries. One
+// recorded at the end needs streams that may be gone, and one for the whole context spoils graph
+// captures. `cudaFree` on another thread holds up every launch while it waits.
 //
 //===----------------------------------------------------------------------===//
 
@@ -15,13 +16,10 @@
 #include "Runtime/Target.h"
 #include "tile/tensor.h"
 
-#include <condition_variable>
-#include <cstdlib>
-#include <deque>
+#include <algorithm>
 #include <map>
 #include <memory>
 #include <mutex>
-#include <thread>
 
 using namespace tilec;
 
@@ -34,67 +32,62 @@ struct Allocation {
   unsigned long long Context = 0;
 };
 
-/// Frees allocations in the background.
-class Reaper {
+/// The allocations that have no owner, and may still have readers.
+class SetAside {
 public:
-  /// Call this after CUDA has started, so that the thread stops before CUDA does.
-  static Reaper &get() {
+  static constexpr int EveryDevice = -1;
+
+  static SetAside &get() {
     // Never destroyed: graphs and global tensors may let go later.
-    static Reaper &Only = *new Reaper;
+    static SetAside &Only = *new SetAside;
     return Only;
   }
 
   /// Makes no CUDA call, which a graph's destructor may not.
   void add(const Allocation &Dead) {
     const std::lock_guard Guard(Lock);
-    Queue.push_back(Dead);
-    Changed.notify_all();
+    All.push_back(Dead);
+    Bytes += Dead.Bytes;
   }
 
-  void drain() {
-    std::unique_lock Guard(Lock);
-    Changed.wait(Guard, [&] { return Queue.empty() || Stopped; });
+  bool isFull() {
+    const std::lock_guard Guard(Lock);
+    return Bytes > MaxBytes || All.size() > MaxCount;
   }
 
-private:
-  Reaper() : Thread(&Reaper::run, this) {
-    std::atexit([] { get().stop(); });
-  }
-
-  void stop() {
-    std::unique_lock Guard(Lock);
-    Stopped = true;
-    Changed.notify_all();
-    Guard.unlock();
-    Thread.join();
-  }
-
-  static void free(const Allocation &Dead) {
-    // After `cudaDeviceReset` the address is someone else's.
-    unsigned long long Context;
-    if (cudaSetDevice(Dead.Device) == cudaSuccess &&
-        driver().CtxGetId(nullptr, &Context) == CUDA_SUCCESS && Context == Dead.Context)
-      cudaFree(Dead.Data);
-  }
-
-  void run() {
+  /// Waits for the work on the device, if anything of its is here.
+  void free(int Device) noexcept {
     const OutsideCapture Relaxed;
-    std::unique_lock Guard(Lock);
-    while (Changed.wait(Guard, [&] { return !Queue.empty() || Stopped; }), !Queue.empty()) {
-      const Allocation Dead = Queue.front();
-      Guard.unlock();
-      free(Dead);
-      Guard.lock();
-      Queue.pop_front();
-      Changed.notify_all();
+    for (const Allocation &Dead : take(Device)) {
+      try {
+        const OnDevice Selected(Dead.Device);
+        // After `cudaDeviceReset` the address is someone else's.
+        if (currentContext() == Dead.Context)
+          check(cudaFree(Dead.Data), "free a tensor");
+      } catch (const tile::error &) {
+        // CUDA has failed or shut down, and its memory goes with it.
+      }
     }
   }
 
+private:
+  static constexpr size_t MaxBytes = size_t{1} << 30, MaxCount = 1024;
+
+  std::vector<Allocation> take(int Device) {
+    const std::lock_guard Guard(Lock);
+    const auto Taken = std::ranges::partition(All, [&](const Allocation &Dead) {
+      return Device != EveryDevice && Dead.Device != Device;
+    });
+    std::vector<Allocation> Result(Taken.begin(), Taken.end());
+    All.erase(Taken.begin(), Taken.end());
+    for (const Allocation &Dead : Result)
+      Bytes -= Dead.Bytes;
+    return Result;
+  }
+
   std::mutex Lock;
-  std::condition_variable Changed;
-  std::deque<Allocation> Queue;
-  bool Stopped = false;
-  std::thread Thread;
+  std::vector<Allocation> All;
+  size_t Bytes = 0;
 };
 
 using Owner = std::shared_ptr<const Allocation>;
@@ -138,15 +131,14 @@ void *tilec::allocateBytes(size_t Bytes, const void *Values) {
   const OutsideCapture Relaxed;
   Allocation Fresh{.Bytes = Bytes, .Context = currentContext()};
   check(cudaGetDevice(&Fresh.Device), "query the GPU");
-  Reaper &Frees = Reaper::get();
   if (cudaMalloc(&Fresh.Data, Bytes) != cudaSuccess) {
     cudaGetLastError();
-    Frees.drain();
+    SetAside::get().free(Fresh.Device);
     check(cudaMalloc(&Fresh.Data, Bytes),
           ("allocate " + std::to_string(Bytes) + " bytes for a tensor").c_str());
   }
-  const Owner Memory(new Allocation(Fresh), [&Frees](const Allocation *Dead) {
-    Frees.add(*Dead);
+  const Owner Memory(new Allocation(Fresh), [](const Allocation *Dead) {
+    SetAside::get().add(*Dead);
     delete Dead;
   });
   copyAside(Fresh.Data, Values, Bytes, cudaMemcpyHostToDevice);
@@ -154,13 +146,22 @@ void *tilec::allocateBytes(size_t Bytes, const void *Values) {
   return Fresh.Data;
 }
 
-void tile::detail::release(void *Data) noexcept { LiveTensors::get().remove(Data); }
+void tile::release_memory() noexcept { SetAside::get().free(SetAside::EveryDevice); }
+
+void tile::detail::release(void *Data) noexcept {
+  LiveTensors::get().remove(Data);
+  if (SetAside::get().isFull())
+    release_memory();
+}
 
 void tile::detail::copy_to_host(void *Host, const void *Data, size_t Bytes, const stream_t *After) {
   const OutsideCapture Relaxed;
-  const OnDevice Selected(LiveTensors::get().containing(reinterpret_cast<uintptr_t>(Data))->Device);
+  const int Device = LiveTensors::get().containing(reinterpret_cast<uintptr_t>(Data))->Device;
+  const OnDevice Selected(Device);
   check(After ? cudaStreamSynchronize(*After) : cudaDeviceSynchronize(), "finish the GPU's work");
   copyAside(Host, Data, Bytes, cudaMemcpyDeviceToHost);
+  if (!After)
+    SetAside::get().free(Device);
 }
 
 bool tilec::isCapturing(cudaStream_t Stream) {
