@@ -12,10 +12,9 @@ from pathlib import Path
 from typing import Any
 
 import cuda.tile as ct
-from cuda.tile import compilation
+from cuda.tile import Constant, compilation
 
 Array = Any
-Constant = ct.Constant
 ZERO = ct.PaddingMode.ZERO
 
 
@@ -124,6 +123,7 @@ def arrays(dtype: Any, *ranks: int) -> list[Any]:
 def peers() -> Iterator[tuple[str, Any, list[Any]]]:
     """Each cubin's name, kernel and parameters."""
     bf16 = ct.bfloat16
+    warps: int | None
     yield "add_f32_1024", ct.kernel(add), [*arrays(ct.float32, 1, 1, 1), 1024]
     for kind, dtype in [("f32", ct.float32), ("bf16", bf16)]:
         yield f"transpose_{kind}_64", ct.kernel(transpose), [*arrays(dtype, 2, 2), 64]

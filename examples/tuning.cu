@@ -10,7 +10,7 @@ template <int N, int Warps>
   tile::store(x, {i}, tile::load<N>(x, {i}) * 2);
 }
 
-int main(int count, char **arguments) {
+int main(int count, char **arguments) try {
   const int n = 100000;
   tile::tensor<float, 1> x({n}, std::vector(n, 1.0f));
   const std::vector candidates{
@@ -24,4 +24,8 @@ int main(int count, char **arguments) {
   expect("the first launch", x, 0, [](int) { return 2; });
   check(tile::launch_fastest(tuner, "twice", candidates, {}, x));
   expect("the second launch", x, 0, [](int) { return 4; });
+} catch (const tile::error &error) {
+  // Such as for a damaged file.
+  std::puts(error.what());
+  return 1;
 }

@@ -1,5 +1,7 @@
 """The Triton kernels, each with the configurations among which the benchmark picks."""
 
+# mypy: allow-untyped-decorators
+
 from collections.abc import Iterator
 from typing import Any, TypeAlias
 
