@@ -99,6 +99,8 @@ private:
     if (!Compiler.hasSema())
       return Call;
     for (const auto &Frame : reverse(Compiler.getSema().CodeSynthesisContexts)) {
+      if (Frame.Kind == Sema::CodeSynthesisContext::LambdaExpressionSubstitution)
+        continue;
       if (!Frame.Entity || !isLibrary(Frame.Entity))
         break;
       if (const auto Request = Requests.find(Frame.Entity); Request != Requests.end())

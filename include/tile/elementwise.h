@@ -42,9 +42,12 @@ template <class F, class... Xs> TILE_HOST_DEVICE auto map(const F &f, const Xs &
 /// zero and saturate.
 template <class T, class X> TILE_HOST_DEVICE auto cast(const X &x) {
   using From = detail::value_of<X>;
+  static_assert(detail::element<From>::packed + detail::element<T>::packed == 2 ||
+                    std::is_same_v<T, From>,
+                "a pair of fp4 has no arithmetic; use pack_float4 and unpack_float4");
   if constexpr (std::is_same_v<T, From>)
     return x;
-  else
+  else if constexpr (detail::element<From>::packed + detail::element<T>::packed == 2)
     return tile::map([](From value) { return detail::convert<T>(value); }, x);
 }
 
@@ -68,7 +71,8 @@ template <class Op, class T, class Result = T> struct computed {
 template <class Op, class T, class Result = T, class... Xs>
 TILE_HOST_DEVICE auto compute(const Xs &...xs) {
   static_assert(is_number<T>, "this element type has no arithmetic; use tile::map");
-  return tile::map(computed<Op, T, Result>(), prepared<arithmetic_of<T>>(xs)...);
+  if constexpr (is_number<T>)
+    return tile::map(computed<Op, T, Result>(), prepared<arithmetic_of<T>>(xs)...);
 }
 
 /// The type in which sums and products of `T` are defined for all values.

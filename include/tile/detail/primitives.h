@@ -121,7 +121,7 @@ template <class Tile> TILE_HOST_DEVICE Tile splat(const value_of<Tile> &value) {
 template <shape S, int Axis> TILE_HOST_DEVICE tile_of<int, S> iota() {
   using Result = tile_of<int, S>;
   TILE_ON_CPU {
-    constexpr int stride = S.stride(Axis), extent = S.extent[Axis];
+    constexpr int stride = S.stride(Axis), extent = S.has(Axis) ? S.extent[Axis] : 1;
     auto result = blank<Result>();
     for (int p = 0; p < Result::size; ++p)
       elements(result)[p] = p / stride % extent;
