@@ -27,6 +27,7 @@ include(cmake/Runtime.cmake)
 
 add_subdirectory(lib)
 add_subdirectory(plugin)
+add_subdirectory(tools/tile-check)
 add_subdirectory(test)
 if(SKBUILD)
   add_subdirectory(python)

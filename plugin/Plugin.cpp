@@ -15,11 +15,15 @@ namespace {
 class TileAction : public PluginASTAction {
   ActionType getActionType() override { return AddBeforeMainAction; }
 
-  /// Takes `-fplugin-arg-tile-stop-after=STAGE`.
+  /// Takes `-fplugin-arg-tile-stop-after=STAGE`, and `-fplugin-arg-tile-check-only`, which stops
+  /// after ownership and prints no IR.
   bool ParseArgs(const CompilerInstance &Compiler,
                  const std::vector<std::string> &Arguments) override {
     for (StringRef Argument : Arguments) {
-      if (Argument.consume_front("stop-after="))
+      Quietly = Argument == "check-only";
+      if (Quietly)
+        StopAfter = findStage("tile-ownership");
+      else if (Argument.consume_front("stop-after="))
         StopAfter = findStage(("tile-" + Argument).str());
       if (!StopAfter) {
         DiagnosticsEngine &Engine = Compiler.getDiagnostics();
@@ -41,9 +45,9 @@ class TileAction : public PluginASTAction {
     if (!Options.SaveTempsFilePrefix.empty())
       Options.DisableLLVMPasses = false;
     Options.PassBuilderCallbacks.emplace_back(
-        [&Compiler, StopAfter = StopAfter](llvm::PassBuilder &Builder) {
+        [&Compiler, StopAfter = StopAfter, Quietly = Quietly](llvm::PassBuilder &Builder) {
           setReporter(makeReporter(Compiler));
-          registerPasses(Builder, StopAfter);
+          registerPasses(Builder, StopAfter, Quietly);
         });
 
     std::vector<std::unique_ptr<ASTConsumer>> Consumers;
@@ -53,6 +57,7 @@ class TileAction : public PluginASTAction {
   }
 
   const Stage *StopAfter = nullptr;
+  bool Quietly = false;
 };
 
 const FrontendPluginRegistry::Add<TileAction> AddAction("tile", "compiles tile kernels");

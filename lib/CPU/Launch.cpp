@@ -7,10 +7,12 @@
 
 #include "Runtime/Admission.h"
 #include "Runtime/Target.h"
+#include "Runtime/Watcher.h"
 
 #include <algorithm>
 #include <atomic>
 #include <cstdlib>
+#include <mutex>
 #include <pthread.h>
 #include <sched.h>
 #include <system_error>
@@ -28,10 +30,15 @@ struct Job {
   GridSize Grid;
   int64_t Blocks;
   std::atomic<int64_t> Next = 0;
+  /// For the checked mode.
+  std::optional<Watcher> Watch;
+  std::mutex WatchLock;
 };
 
 struct Block {
   int Index[3], Count[3];
+  Job *Of;
+  Event Access;
 };
 
 } // namespace
@@ -41,9 +48,22 @@ static thread_local Block Current;
 extern "C" int __tile_cpu_bid(int Axis) noexcept { return Current.Index[Axis]; }
 extern "C" int __tile_cpu_num_blocks(int Axis) noexcept { return Current.Count[Axis]; }
 
+extern "C" void __tile_cpu_at(const char *Place) noexcept { Current.Access.Place = Place; }
+
+extern "C" void __tile_cpu_watch(const void *Element, int Effect, int Position) {
+  Current.Access.Kind = static_cast<Effects>(Effect);
+  Current.Access.Number += Position == 0 ? 1 : 0;
+  if (!Element || !Current.Of || !Current.Of->Watch)
+    return;
+  const std::lock_guard Guard(Current.Of->WatchLock);
+  Current.Of->Watch->see(Current.Access, reinterpret_cast<uintptr_t>(Element));
+}
+
 static void *runBlocks(void *Opaque) {
   Job &Work = *static_cast<Job *>(Opaque);
+  Current.Of = &Work;
   for (int64_t Linear = Work.Next++; Linear < Work.Blocks; Linear = Work.Next++) {
+    Current.Access = {Linear};
     int64_t Rest = Linear;
     for (unsigned Axis = 0; Axis < Work.Grid.size(); ++Axis) {
       Current.Count[Axis] = static_cast<int>(Work.Grid[Axis]);
@@ -103,10 +123,12 @@ tile::status tile::detail::launch(any_kernel Kernel, const launch_options &Optio
   Job Work{Kernel, Parameters, Grid};
   if (__builtin_mul_overflow(Grid[0] * Grid[1], Grid[2], &Work.Blocks))
     return refuse(*Record, "the grid has 2^63 blocks or more");
+  if (Record->Checks.Watching != Watch::Nothing)
+    Work.Watch.emplace(*Record, Parameters, Grid);
   const int64_t Limit = threadLimit();
   if (!Limit)
     return refuse(*Record, "TILE_CPU_THREADS must be a whole number above zero");
   if (const int Error = runOnThreads(Work, std::min(Limit, Work.Blocks)))
     return refuse(*Record, "cannot start a thread: " + std::generic_category().message(Error));
-  return {};
+  return Work.Watch ? Work.Watch->verdict() : status();
 }

@@ -26,12 +26,13 @@ struct TilePass : PassInfoMixin<TilePass> {
 };
 } // namespace
 
-void registerPasses(PassBuilder &Builder, const Stage *StopAfter) {
-  const TilePass Compile([StopAfter](Module &M, ModuleAnalysisManager &Analyses) {
+void registerPasses(PassBuilder &Builder, const Stage *StopAfter, bool Quietly) {
+  const TilePass Compile([=](Module &M, ModuleAnalysisManager &Analyses) {
     compile(M, Analyses, StopAfter);
     if (!StopAfter)
       return;
-    outs() << M;
+    if (!Quietly)
+      outs() << M;
     for (Function *Kernel : kernelsOf(M))
       retireKernel(*Kernel);
   });

@@ -13,7 +13,8 @@ struct Stage;
 
 /// Puts the stages at the start of every default pipeline, and names each for `opt -passes`.
 /// Given a stage to stop after, they print the module as that leaves it, and empty the kernels.
-void registerPasses(llvm::PassBuilder &Builder, const Stage *StopAfter = nullptr);
+void registerPasses(llvm::PassBuilder &Builder, const Stage *StopAfter = nullptr,
+                    bool Quietly = false);
 
 } // namespace tilec
 

@@ -8,6 +8,7 @@
 #include "Lower/Lower.h"
 #include "Memory/Memory.h"
 #include "Ownership/Ownership.h"
+#include "Ownership/Watch.h"
 #include "Prepare/Prepare.h"
 #include "Schedule/Schedule.h"
 
@@ -37,6 +38,7 @@ static void host(Module &M, ModuleAnalysisManager &) {
 static constexpr Stage Pipeline[] = {
     {"tile-prepare", prepare},
     {"tile-ownership", eachKernel<proveOwnership>},
+    {"tile-watch", [](Module &M, ModuleAnalysisManager &) { watchAccesses(M); }},
     {"tile-discard-copies", discardCopies},
     {"tile-variants", eachKernel<makeVariants>},
     {"tile-layout", eachKernel<assignLayouts>},

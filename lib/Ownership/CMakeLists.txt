@@ -13,6 +13,7 @@ tile_add_stage(TileOwnership
   Solver.cpp
   Subject.cpp
   Term.cpp
+  Watch.cpp
   Witness.cpp
 )
 

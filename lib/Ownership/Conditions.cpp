@@ -1,21 +1,17 @@
 //===- Conditions.cpp - From terms to launch checks -----------------------===//
 
 #include "Ownership/Conditions.h"
-#include "IR/Diagnostics.h"
+#include "Ownership/Report.h"
 
-#include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/Support/FormatVariadic.h"
-#include "llvm/Support/Path.h"
 
 using namespace llvm;
 
 namespace tilec::ownership {
 
 static std::string placeOf(const Instruction *At) {
-  const DILocation *Place = At ? userLocation(*At) : nullptr;
-  if (!Place)
-    return "";
-  return formatv(" at {0}:{1}", sys::path::filename(Place->getFilename()), Place->getLine());
+  const std::string Line = At ? lineOf(*At) : "";
+  return Line.empty() ? "" : " at " + Line;
 }
 
 static Expression inputOf(const Term *X) {

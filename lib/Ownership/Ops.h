@@ -4,6 +4,7 @@
 #define CLANG_TILE_OWNERSHIP_OPS_H
 
 #include "IR/Ops.h"
+#include "Record/Checks.h"
 
 namespace tilec {
 
@@ -32,6 +33,12 @@ struct LastBlockOp : OpBase<LastBlockOp, Effect::Writes> {
   static constexpr llvm::StringLiteral Name = "last_block";
   ViewOp *view() const { return llvm::cast<ViewOp>(operand(0)); }
   bool spans(unsigned Axis) const { return (immediate(1) >> Axis & 1) != 0; }
+};
+
+/// void (WATCH): the kernel is built for the checked mode. The stage after ownership takes it out.
+struct WatchOp : OpBase<WatchOp, Effect::Writes> {
+  static constexpr llvm::StringLiteral Name = "watch";
+  Watch level() const { return static_cast<Watch>(immediate(0)); }
 };
 
 } // namespace tilec

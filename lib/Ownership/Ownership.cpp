@@ -159,7 +159,8 @@ void Stage::writeChecks() {
     const auto Checked = make_filter_range(Accesses, std::not_fn(isUnchecked));
     Checks.Views.push_back({View, S.Written[View],
                             any_of(Checked, [](const AccessOp *A) { return A->writes(); }) &&
-                                !all_of(Checked, isAtomicInGrid)});
+                                !all_of(Checked, isAtomicInGrid),
+                            any_of(Accesses, IsaPred<StoreOp>)});
   }
 
   // Proofs have taken some views for constant, and some instructions to wrap.
@@ -184,9 +185,8 @@ void Stage::rewrite() {
   writeChecks();
   for (AccessOp *Access : S.Accesses) {
     if (isUnchecked(Access))
-      remark(*Access, "this access to '" + S.Record.Arguments[Access->view()->argument()].Name +
-                          "' is unchecked");
-    else if (isa<AtomicOp>(Access))
+      continue;
+    if (isa<AtomicOp>(Access))
       Access->setOwner(Owner::Atomic);
     else if (Prove.isOwnPiece(*Access))
       Access->setOwner(Owner::Piece);
@@ -228,6 +228,9 @@ bool tilec::proveOwnership(Function &Kernel) {
   using namespace ownership;
   removeUnreachableBlocks(Kernel);
   Subject S(Kernel);
+  for (const AccessOp *Access : make_filter_range(S.Accesses, isUnchecked))
+    remark(*Access,
+           "unchecked access to '" + S.Record.Arguments[Access->view()->argument()].Name + "'");
   Findings Found = S.checkStructure();
   if (Found.empty())
     Found = Stage(S).run();

@@ -4,11 +4,20 @@
 #include "IR/Diagnostics.h"
 
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/Path.h"
 
 using namespace llvm;
 
 namespace tilec::ownership {
+
+std::string lineOf(const Instruction &At) {
+  const DILocation *Place = userLocation(At);
+  if (!Place)
+    return "";
+  return formatv("{0}:{1}", sys::path::filename(Place->getFilename()), Place->getLine());
+}
 
 static std::string listed(ArrayRef<int64_t> Numbers, StringRef Separator = ", ") {
   return join(map_range(Numbers, [](int64_t N) { return std::to_string(N); }), Separator);

@@ -7,6 +7,9 @@
 
 namespace tilec::ownership {
 
+/// "file.cu:12", or nothing if that is unknown.
+std::string lineOf(const llvm::Instruction &At);
+
 void report(const Finding &F, const Subject &S);
 
 } // namespace tilec::ownership

@@ -53,10 +53,12 @@ bool mayRepeat(const AccessOp &Access) {
 Subject::Subject(Function &Kernel)
     : Kernel(Kernel), Record(readRecord(Kernel)), Flow(Kernel), Written(Record.Arguments.size()),
       Trusted(Record.Arguments.size()) {
-  for (BasicBlock *Block : ReversePostOrderTraversal<Function *>(&Kernel))
-    for (Instruction &I : *Block)
-      if (auto *Access = dyn_cast<AccessOp>(&I))
-        Accesses.push_back(Access);
+  // Of two accesses that race, the later in the source gets the error.
+  Accesses = collect<AccessOp>(Kernel);
+  const auto Line = [](const AccessOp *Access) {
+    return Access->getDebugLoc() ? Access->getDebugLoc().getLine() : 0;
+  };
+  std::ranges::sort(Accesses, {}, Line);
   for (const AccessOp *Access : Accesses)
     if (Access->writes())
       Written.set(Access->view()->argument());

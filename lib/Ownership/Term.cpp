@@ -128,9 +128,7 @@ const Term *Terms::simplify(Operator Op, const Term *A, const Term *B, const Ter
   case Operator::Modulo:
     return B->isConstant() && Range{0, B->Value - 1}.contains(A->Bounds) ? A : nullptr;
   case Operator::Equal:
-    if (A->isNegation() && B->is(0))
-      return (*A)[0];
-    return A == B ? constant(1) : nullptr;
+    return A->isNegation() && B->is(0) ? (*A)[0] : nullptr;
   case Operator::And:
   case Operator::Or:
   case Operator::Xor:

@@ -120,8 +120,9 @@ private:
         Wide = B.CreateInsertElement(Wide, Word, Position);
       return Wide;
     }
-    const Effect Does =
-        Name == RequireOp::Name || Name.starts_with("end_") ? Effect::Writes : Effect::None;
+    const Effect Does = Name == RequireOp::Name || Name == "watch" || Name.starts_with("end_")
+                            ? Effect::Writes
+                            : Effect::None;
     return createOp(B, Name, Does, Result, Typed);
   }
 

@@ -84,6 +84,30 @@ struct ViewUse {
   bool Written = false;
   /// Whether no two of its indices may name the same memory.
   bool Injective = false;
+  /// Whether it has writes that are not atomic.
+  bool Stored = false;
+};
+
+/// What the checked mode looks for. `Coverage` adds elements that are never written.
+enum class Watch : uint8_t { Nothing, Races, Coverage };
+enum class Effects : uint8_t { Read, Write, Update, Release, Acquire };
+
+struct WatchedAxis {
+  int TileAxis = -1;
+  bool Indexed = false;
+};
+
+/// An access that a GPU kernel logs in its last argument, a view of 64-bit words whose first counts
+/// the rest. An entry is the access's number, the block's, and the mask; then for each axis the
+/// begin, the end, the offset and any index. A tile takes a word for each element.
+struct WatchedAccess {
+  unsigned Argument = 0;
+  Effects Kind = Effects::Read;
+  std::string Place;
+  std::vector<int64_t> Shape;
+  /// Whether the mask is a tile.
+  bool Masked = false;
+  std::vector<WatchedAxis> Axes;
 };
 
 /// The facts that a kernel's proof assumed, and that only a launch can confirm.
@@ -96,6 +120,8 @@ struct LaunchChecks {
   /// The views that the kernel touches. A written one overlaps no other, except as `Shared` says.
   std::vector<ViewUse> Views;
   std::vector<Sharing> Shared;
+  Watch Watching = Watch::Nothing;
+  std::vector<WatchedAccess> Watched;
 };
 
 } // namespace tilec

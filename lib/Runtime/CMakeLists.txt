@@ -5,6 +5,7 @@ tile_add_library(TileLaunch OBJECT
   Export.cpp
   Overlap.cpp
   Tensor.cpp
+  Watcher.cpp
 )
 
 if(TILE_CUDA_ROOT)

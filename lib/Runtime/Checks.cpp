@@ -25,6 +25,13 @@ private:
   T *Items = Small;
 };
 
+/// Conditions that held, and the values that they held for. Launches tend to repeat their sizes.
+struct Precedent {
+  static constexpr size_t Least = 16, Most = 160, MostWords = 48;
+  Expression Expressions[Most];
+  int64_t Words[MostWords];
+};
+
 class Launch {
 public:
   Launch(const LaunchRecord &Record, const void *const *Parameters,
@@ -33,6 +40,7 @@ public:
         Values(Checks.Expressions.size()) {}
 
   std::optional<std::string> checkConditions(const std::vector<Condition> &Conditions);
+  std::optional<std::string> checkConditionsUnlessRepeated();
   std::optional<std::string> checkViews();
 
 private:
@@ -113,6 +121,37 @@ std::optional<std::string> Launch::checkConditions(const std::vector<Condition> 
   return std::nullopt;
 }
 
+std::optional<std::string> Launch::checkConditionsUnlessRepeated() {
+  const std::vector<Expression> &All = Checks.Expressions;
+  if (All.size() < Precedent::Least || All.size() > Precedent::Most)
+    return checkConditions(Checks.Conditions);
+  // Each expression is an input once at most, and a condition once at most.
+  int64_t Words[2 + 2 * Precedent::Most];
+  size_t Count = 0;
+  Words[Count++] = std::ssize(All);
+  Words[Count++] = std::ssize(Checks.Conditions);
+  for (const Condition &Each : Checks.Conditions)
+    Words[Count++] = Each.Holds;
+  for (const Expression &E : All)
+    if (E.Op > Operator::Constant && E.Op < Operator::Between)
+      Words[Count++] = static_cast<int64_t>(evaluate(E).Low);
+  if (Count > Precedent::MostWords)
+    return checkConditions(Checks.Conditions);
+
+  thread_local Precedent Recent[7];
+  Precedent &Last = Recent[reinterpret_cast<uintptr_t>(&Record) % std::size(Recent)];
+  const size_t Bytes = All.size() * sizeof(Expression);
+  if (std::equal(Words, Words + Count, Last.Words) &&
+      std::memcmp(All.data(), Last.Expressions, Bytes) == 0)
+    return std::nullopt;
+  std::optional<std::string> Why = checkConditions(Checks.Conditions);
+  if (!Why) {
+    std::memcpy(Last.Expressions, All.data(), Bytes);
+    std::copy_n(Words, Count, Last.Words);
+  }
+  return Why;
+}
+
 /// For two views whose spans meet.
 std::optional<std::string> Launch::checkSharing(const ViewUse &First, const ViewUse &Second) {
   const ViewArgument A = view(First.Argument), B = view(Second.Argument);
@@ -164,7 +203,7 @@ std::optional<std::string> whyRefused(const LaunchRecord &Record, const void *co
   if (Grid[0] == 0 || Grid[1] == 0 || Grid[2] == 0)
     return std::nullopt;
   Launch This(Record, Parameters, Grid);
-  if (std::optional<std::string> Why = This.checkConditions(Record.Checks.Conditions))
+  if (std::optional<std::string> Why = This.checkConditionsUnlessRepeated())
     return Why;
   return This.checkViews();
 }

@@ -1,5 +1,5 @@
 // Kernels without a race, on which the compiler must be silent.
-// RUN: %cpu %s -fplugin-arg-tile-stop-after=ownership -S -o /dev/null > /dev/null -Xclang -verify
+// RUN: %cpu %s -fplugin-arg-tile-check-only -S -o /dev/null -Xclang -verify
 // expected-no-diagnostics
 
 #include "Inputs/prelude.h"

@@ -1,5 +1,5 @@
 // Each of these races, and the error must show where.
-// RUN: %cpu %s -fplugin-arg-tile-stop-after=ownership -S -o /dev/null > /dev/null -ferror-limit=0 \
+// RUN: %cpu %s -fplugin-arg-tile-check-only -S -o /dev/null -ferror-limit=0 \
 // RUN:   -Xclang -verify -Xclang -verify-ignore-unexpected=note
 
 #include "Inputs/prelude.h"

@@ -1,5 +1,5 @@
 // What may race, depending on the data, and what breaks the rules for partitions and requirements.
-// RUN: %cpu %s -fplugin-arg-tile-stop-after=ownership -S -o /dev/null > /dev/null -ferror-limit=0 \
+// RUN: %cpu %s -fplugin-arg-tile-check-only -S -o /dev/null -ferror-limit=0 \
 // RUN:   -Xclang -verify
 
 #include "Inputs/prelude.h"

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <tile/detail/primitives.h>
+#include <tile/detail/watch.h>
 
 namespace tile::detail {
 
@@ -95,7 +96,7 @@ TILE_HOST_DEVICE auto load(const view<T, Rank> &v, const std::remove_const_t<T> 
     auto result = blank<Result>();
     locator places(v, S, axes...);
     for (int p = 0; p < size; ++p) {
-      const T *source = places.next(at(mask, p));
+      const T *source = watch(places.next(at(mask, p)), effect::read, p);
       elements(result)[p] = source ? *source : padding;
     }
     return result;
@@ -117,10 +118,11 @@ TILE_HOST_DEVICE void store(const view<T, Rank> &v, const X &x, const Mask &mask
     constexpr int size = shape_of<X>.size();
     locator places(v, shape_of<X>, axes...);
     for (int p = 0; p < size; ++p)
-      if (T *target = places.next(at(mask, p)))
+      if (T *target = watch(places.next(at(mask, p)), effect::write, p))
         *target = at(x, p);
     return;
   }
+  TILE_DETAIL_WATCH();
   const handle target = view_access::handle_of(v);
   if constexpr (std::is_same_v<T, bool>)
     builtin::store<void>(target, lower(each([](bool b) { return uint8_t(b); }, x)), lower(mask),
@@ -183,16 +185,22 @@ TILE_HOST_DEVICE X atomic(const view<T, Rank> &v, const X &x, const X &expected,
     locator places(v, shape_of<X>, axes...);
     for (int p = 0; p < size; ++p) {
       Bits old = 0;
-      if (auto *target = reinterpret_cast<Bits *>(places.next(at(mask, p))))
+      auto *target = reinterpret_cast<Bits *>(watch(places.next(at(mask, p)), effect::update, p));
+      if constexpr (Order == atomic_order::release || Order == atomic_order::acquire_release)
+        watch(target, effect::release, p);
+      if (target)
         while (!__atomic_compare_exchange_n(
             target, &old,
             bit_cast<Bits>(updated<Kind>(bit_cast<T>(old), at(x, p), at(expected, p))),
             /*weak=*/true, order, __ATOMIC_RELAXED)) {
         }
+      if constexpr (Order == atomic_order::acquire || Order == atomic_order::acquire_release)
+        watch(target, effect::acquire, p);
       elements(result)[p] = bit_cast<T>(old);
     }
     return result;
   }
+  TILE_DETAIL_WATCH();
   const handle target = view_access::handle_of(v);
   if constexpr (Kind == atomic_kind::compare_exchange)
     return TILE_CALL_BUILTIN(X, atomic, target, lower(x), lower(mask), lower_axis(axes)...,

@@ -59,6 +59,7 @@ TILE_DETAIL_BUILTIN(partition); // (view, tile extent..., count...)
 // For the ownership stage, with the operands of its operations of the same names.
 TILE_DETAIL_BUILTIN(promise);
 TILE_DETAIL_BUILTIN(last_block);
+TILE_DETAIL_BUILTIN(watch);
 
 // Each builtin from here on that gives a tile or an element takes, first, its `type`.
 TILE_DETAIL_BUILTIN(type);  // (sample of a lane, lanes, extent...)

@@ -8,6 +8,7 @@
 #include "Runtime/Arguments.h"
 #include "Runtime/GPU/Memory.h"
 #include "Runtime/GPU/Variants.h"
+#include "Runtime/Watcher.h"
 
 #include <algorithm>
 #include <cstdio>
@@ -56,13 +57,13 @@ static void enqueue(const LaunchRecord &Record, const LoadedVariant &Variant, co
 }
 
 static tile::status launchLoaded(const LoadedKernel &Kernel, const tile::launch_options &Options,
-                                 const void *const *Parameters) {
+                                 const void *const *Parameters, GridSize &Grid) {
   const LaunchRecord &Record = Kernel.Record;
   const LoadedVariant *Variant = pickVariant(Kernel, Parameters);
   if (!Variant)
     return refuse(Record, "its code needs more shared memory or registers than this GPU has; "
                           "compile it for this GPU's architecture");
-  const GridSize Grid = pickGrid(Record, *Variant, Parameters, Options.grid);
+  Grid = pickGrid(Record, *Variant, Parameters, Options.grid);
   tile::status Verdict = admit(Record, Parameters, Options.grid, Grid);
   if (Verdict.ok() && Grid[0] && Grid[1] && Grid[2]) {
     keepTensorsForCapture(Options.stream, Record, Parameters);
@@ -79,7 +80,15 @@ static tile::status launchStub(const void *Stub, const tile::launch_options &Opt
     if (!OneThread)
       return refuse(Kernel->Record, "the compiler chooses a tile kernel's threads and shared "
                                     "memory, so launch it with <<<grid, 1, 0, stream>>>");
-    return launchLoaded(*Kernel, Options, Parameters);
+    const auto Launch = [&](const void *const *All, GridSize &Grid) {
+      return launchLoaded(*Kernel, Options, All, Grid);
+    };
+    if (GridSize Grid; Kernel->Record.Checks.Watching == Watch::Nothing)
+      return Launch(Parameters, Grid);
+    if (isCapturing(Options.stream))
+      return refuse(Kernel->Record,
+                    "the checked mode waits for each launch, so it cannot be captured");
+    return launchWithLog(Kernel->Record, Parameters, Options.stream, Launch);
   } catch (const tile::error &Error) {
     return Kernel ? refuse(Kernel->Record, Error.what()) : tile::status::failure(Error.what());
   }

@@ -116,15 +116,17 @@ class World:
         return range(y * width + x, pieces, width * height)
 
     def touch(self, kind, element):
-        if all(0 <= i < extent for i, extent in zip(element, self.extents)):
+        if all(0 <= i < extent for i, extent in zip(element, self.extents, strict=True)):
             self.touches.setdefault(element, set()).add((self.block, kind))
 
     def box(self, kind, corner, shape):
-        for element in itertools.product(*(range(i, i + n) for i, n in zip(corner, shape))):
+        for element in itertools.product(
+            *(range(i, i + n) for i, n in zip(corner, shape, strict=True))
+        ):
             self.touch(kind, element)
 
     def tile(self, kind, index, shape):
-        self.box(kind, [i * n for i, n in zip(index, shape)], shape)
+        self.box(kind, [i * n for i, n in zip(index, shape, strict=True)], shape)
 
     def slice(self, begin, end, extent):
         begin = max(begin, 0)

@@ -7,6 +7,7 @@ programs in which no race is known are proved.
 """
 
 import collections
+import contextlib
 import re
 import subprocess
 import sys
@@ -24,7 +25,7 @@ def errors_by_program(programs, compiler):
     with tempfile.TemporaryDirectory() as folder:
         source = Path(folder, "programs.cpp")
         source.write_text(prologue + "\n".join(p.source() for p in programs))
-        flags = ["-fplugin-arg-tile-stop-after=ownership", "-S", "-o", "/dev/null"]
+        flags = ["-fplugin-arg-tile-check-only", "-S", "-o", "/dev/null"]
         quiet = ["-w", "-ferror-limit=0", "-fno-caret-diagnostics"]
         result = subprocess.run(
             [*compiler, source, *flags, *quiet], capture_output=True, text=True, check=False
@@ -59,12 +60,10 @@ def is_real(message, run, backwards):
         *numbers(r"'d' of (\d+)"),
         backwards=backwards,
     )
-    try:
-        world.run_blocks(pair([int(x) for x in re.findall(r"\d+", b)], 0) for b in blocks)
-    except Undefined:
-        # It may have raced before it got there.
-        if not world.touches:
-            return False
+    for block in blocks:
+        # What a block touches before it overflows counts all the same.
+        with contextlib.suppress(Undefined):
+            world.run_blocks([pair([int(x) for x in re.findall(r"\d+", block)], 0)])
     return tuple(numbers(r"v\[(.*?)\]")) in world.racing_elements()
 
 
