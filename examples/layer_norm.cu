@@ -12,7 +12,8 @@ int main() {
   const tile::tensor<bf16, 1> weight({n}, ws), bias({n}, bs);
   tile::tensor<float, 2> stats({rows, 2});
   tile::tensor<float, 1> dweight({n}), dbias({n});
-  check(tile::launch(layer_norm<bf16, 256, 4>, {}, x, weight, bias, y, stats, 1e-5f));
+  check(tile::launch(layer_norm<bf16, 256, 4>, {.grid = {tile::cdiv(rows, 4)}}, x, weight, bias, y,
+                     stats, 1e-5f));
   check(tile::launch(layer_norm_backward<bf16, 256, 2>, {}, x, weight, stats, dy, dx, dweight,
                      dbias));
 

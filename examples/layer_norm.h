@@ -9,20 +9,17 @@ template <class T, int N, int Rows = 1, int Warps = 0>
 [[tile::kernel, tile::warps(Warps)]] void
 layer_norm(tile::view<const T, 2> x, tile::view<const T, 1> weight, tile::view<const T, 1> bias,
            tile::view<T, 2> y, tile::view<float, 2> stats, float epsilon) {
-  tile::require(x.extent(1) <= N && y.extent(1) <= N);
-  const int n = x.extent(1);
-  for (auto out : tile::partition<Rows, N>(y)) {
-    const int64_t i = out.index(0);
-    const auto row = tile::cast<float>(tile::load<Rows, N>(x, {i, out.index(1)}));
-    const auto mean = tile::sum<1>(row) / n;
-    // The padding is zero, but zero less the mean is not.
-    const auto centred = tile::where(tile::arange<N>() < n, row - mean, 0);
-    const auto scale = tile::rsqrt(tile::sum<1>(centred * centred) / n + epsilon);
-    const auto result = centred * scale * tile::load<N>(weight, {0}) + tile::load<N>(bias, {0});
-    out.store(tile::cast<T>(result));
-    tile::store(stats, {i, 0}, mean);
-    tile::store(stats, {i, 1}, scale);
-  }
+  tile::require(x.extent(1) <= N);
+  const int i = tile::bid(0), n = x.extent(1);
+  const auto row = tile::cast<float>(tile::load<Rows, N>(x, {i, 0}));
+  const auto mean = tile::sum<1>(row) / n;
+  // The padding is zero, but zero less the mean is not.
+  const auto centred = tile::where(tile::arange<N>() < n, row - mean, 0);
+  const auto scale = tile::rsqrt(tile::sum<1>(centred * centred) / n + epsilon);
+  const auto result = centred * scale * tile::load<N>(weight, {0}) + tile::load<N>(bias, {0});
+  tile::store(y, {i, 0}, tile::cast<T>(result));
+  tile::store(stats, {i, 0}, mean);
+  tile::store(stats, {i, 1}, scale);
 }
 
 /// Writes `dx`, and adds to `dweight` and `dbias`. Every row adds to those two, so a block first

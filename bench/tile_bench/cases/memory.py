@@ -113,7 +113,7 @@ def rows(name: str, kind: str, n: int) -> Problem:
                     y,
                     kernel,
                     *arguments,
-                    grid=None if name == "layernorm" else cdiv(m, height),
+                    grid=cdiv(m, height),
                 )
 
     return Problem(
