@@ -291,7 +291,7 @@ std::set<Polynomial> Case::probes(bool Wider) const {
     Probes.insert(Cofactors.begin(), Cofactors.end());
     if (!Wider)
       continue;
-    for (Polynomial F : Cofactors)
+    for (const Polynomial &F : Cofactors)
       for (const Polynomial &G : Cofactors)
         Probes.insert(primitive(F - F.Constant - G + G.Constant));
     if (Nonlinear.contains((X * X).Parts.front().first)) {
