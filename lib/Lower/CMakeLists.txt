@@ -1,4 +1,5 @@
 tile_add_stage(TileLower
+  Atomics.cpp
   Body.cpp
   Compute.cpp
   Copies.cpp

@@ -17,7 +17,7 @@ Fragment lowerComputation(Emitter &E, TileOp &Op);
 llvm::Value *lowerScalarTake(Emitter &E, const TakeOp &Take);
 
 //===----------------------------------------------------------------------===//
-// Global.cpp
+// Global.cpp and Atomics.cpp
 //===----------------------------------------------------------------------===//
 
 /// The part of a global access that one fragment covers.
