@@ -3,17 +3,35 @@
 #include "Memory/Memory.h"
 
 #include "llvm/Analysis/CFG.h"
+#include "llvm/IR/PatternMatch.h"
 
 using namespace llvm;
 
 namespace tilec {
 
+/// Whether each piece of a partition gives the access another tile. An unchecked access has no
+/// proof of that, but may be plainly so.
+static bool isAtPiece(const AccessOp &Access) {
+  using namespace PatternMatch;
+  if (Access.owner() != Owner::Unchecked || !isDense(Access))
+    return Access.owner() == Owner::Piece;
+  return all_of(enumerate(Access.axes()), [&](const auto &Each) {
+    const auto &[Number, Axis] = Each;
+    const unsigned Extent = Axis.TileAxis < 0 ? 1 : movedShape(Access)[Axis.TileAxis];
+    Value *Index = Axis.Offset;
+    if (Extent != 1 && !match(Axis.Offset, m_Mul(m_Value(Index), m_SpecificInt(Extent))))
+      return false;
+    const auto *Piece = dyn_cast<PieceIndexOp>(Index);
+    return Piece && Piece->axis() == Number && Piece->partition()->rank() == Access.rank();
+  });
+}
+
 /// The top of the partition loop in which both accesses are to the current piece, if the kernel
 /// runs that loop only once. Then no two of its turns touch the same elements.
 static BasicBlock *commonPartition(const AccessOp &First, const AccessOp &Second,
                                    const LoopInfo &Loops) {
-  if (First.owner() != Owner::Piece || Second.owner() != Owner::Piece ||
-      movedShape(First) != movedShape(Second) || First.rank() != Second.rank())
+  if (!isAtPiece(First) || !isAtPiece(Second) || movedShape(First) != movedShape(Second) ||
+      First.rank() != Second.rank())
     return nullptr;
   for (const auto [A, B] : zip(First.axes(), Second.axes()))
     if (A.Offset != B.Offset || A.TileAxis != B.TileAxis)
@@ -63,11 +81,11 @@ static bool inSameThreads(const AccessOp &First, const AccessOp &Second) {
   // Only the first replica writes, but all read.
   if (Layout::of(A).replicaMask() && !(First.writes() && Second.writes()))
     return false;
-  // Two views that a launch lets overlap are identical, unless nothing is known of one.
+  // Two views that a launch lets overlap are identical, unless neither needs an owner.
   auto IsFree = [](const AccessOp &Access) {
     return is_contained({Owner::Unchecked, Owner::Atomic}, Access.owner());
   };
-  if (First.view()->argument() != Second.view()->argument() && (IsFree(First) || IsFree(Second)))
+  if (First.view()->argument() != Second.view()->argument() && IsFree(First) && IsFree(Second))
     return false;
   return all_of(zip(First.axes(), Second.axes()), [&](const auto &Pair) {
     const auto &[X, Y] = Pair;
