@@ -106,7 +106,8 @@ Interpreter::Known Interpreter::evaluate(Instruction &I, const Frame &Values) {
                                                APInt(64, *Bits).trunc(8 * bytesOf(I.getType()))));
   } else if (all_of(Operands, [](const Known &K) { return K.Scalar; })) {
     const auto Scalars = map_to_vector(Operands, [](const Known &K) { return K.Scalar; });
-    if (!overflows(I, Scalars))
+    Overflowed |= overflows(I, Scalars);
+    if (!Overflowed)
       Result = ConstantFoldInstOperands(&I, Scalars, Layout);
   }
   return {isa_and_present<ConstantInt, ConstantFP>(Result) ? Result : nullptr};
@@ -204,6 +205,9 @@ Constant *Interpreter::execute(Function &F, Frame Values) {
     for (const auto [Phi, Value] : zip(Here->phis(), Merged))
       Values[&Phi] = Value;
     for (Instruction &I : make_range(Here->getFirstNonPHIIt(), std::prev(Here->end()))) {
+      // Nothing that a block does after undefined behaviour is evidence of a race.
+      if (Overflowed)
+        return nullptr;
       if (is_contained(Watched, &I)) {
         watch(cast<AccessOp>(I), Values);
       } else if (!InKernel || Needed.contains(&I)) {
@@ -239,6 +243,7 @@ Constant *Interpreter::execute(Function &F, Frame Values) {
 }
 
 void Interpreter::run(const Sizes &Launch, const BlockIndex &Block, std::vector<Touch> &Touches) {
+  Overflowed = false;
   this->Launch = &Launch;
   this->Block = Block;
   this->Touches = &Touches;
