@@ -90,7 +90,7 @@ static Value *rename(Emitter &E, const TileOp &Op, const Point &Register) {
   } else if (const auto *Extract = dyn_cast<ExtractOp>(&Op)) {
     for (const size_t Axis : seq(From.size()))
       if ((From[Axis] += Extract->immediate(1 + Axis)) >= Source->Extents[Axis])
-        return Constant::getNullValue(tileType(&Op)->element());
+        return UndefValue::get(tileType(&Op)->element());
   } else if (const unsigned Axis = cast<ConcatOp>(Op).axis(); From[Axis] >= Source->Extents[Axis]) {
     From[Axis] -= Source->Extents[Axis];
     Source = &E.fragment(Op.operand(1));

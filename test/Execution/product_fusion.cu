@@ -49,6 +49,20 @@ using input = tile::view<const f16, 2>;
                                   tile::zeros<float, 64, 64>())));
 }
 
+// One column of sums, so that most of what the tensor cores compute is padding; and sums that start
+// at a constant, of which half are dropped.
+[[tile::kernel]] void partly_used(input a, input b, tile::view<float, 2> c) {
+  auto column = tile::zeros<float, 64, 1>();
+  auto half = tile::zeros<float, 64, 8>();
+  for (int k = 0; k < tile::cdiv(a.extent(1), 16); ++k) {
+    const auto left = tile::load<64, 16>(a, {tile::bid(0), k});
+    column = tile::mma(left, tile::transpose(tile::load<1, 16>(b, {0, k})), column);
+    const auto right = tile::transpose(tile::load<16, 16>(b, {0, k}));
+    half = half + tile::extract<64, 8>(tile::mma(left, right, tile::full<64, 16>(3.0f)), {0, 0});
+  }
+  tile::store(c, {tile::bid(0), 0}, tile::where(column > 0.0f, half, 0.0f));
+}
+
 int main() {
   const int m = 260, n = 72, k = 200;
   const auto a = small_matrix<f16>(1, m, k), b1 = small_matrix<f16>(2, n, k),
@@ -72,6 +86,13 @@ int main() {
     for (int x = 0; x < k && x / 32 <= last[i / 64]; ++x)
       sum -= x / 32 == 1 ? 0 : 2 * small(1, i, x) * small(2, j, x);
     return sum;
+  });
+
+  auto part = unwritten<float>(m, 8);
+  launched("partly_used", tile::launch(partly_used, {.grid = {5}}, a, b1, part));
+  expect_matrix("partly_used", part, [&](int i, int j) {
+    return small_product(1, 2, i, 0, k) > 0 ? small_product(1, 2, i, j, k) + 3 * tile::cdiv(k, 16)
+                                            : 0;
   });
 
   const auto shift = matrix<f16>(64, 64, [](int i, int j) { return i == (j + 9) % 64; });

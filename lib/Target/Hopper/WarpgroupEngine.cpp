@@ -89,9 +89,15 @@ class WarpgroupEngine final : public Engine {
 
   Fragment multiply(Emitter &E, const MmaOp &Product) const override {
     Fragment Sum = E.fragment(Product.accumulator());
-    const bool FromZero = all_of(Sum.Values, [](const Value *V) {
-      return isa<Constant>(V) && cast<Constant>(V)->isNullValue();
-    });
+    // ptxas 13.0 takes a constant sum whose result is unused to be still that constant afterwards.
+    // So no constant goes in: the product overwrites, and any others than zero are added later.
+    const SmallVector<Value *, 0> Initial = Sum.Values;
+    auto IsZero = [](const Value *V) {
+      return isa<UndefValue>(V) || (isa<Constant>(V) && cast<Constant>(V)->isNullValue());
+    };
+    const bool FromZero =
+        all_of(Initial, IsZero) ||
+        (!InFlight.isOn(Product) && any_of(Initial, IsaPred<ConstantInt, ConstantFP>));
     const unsigned Step = stepDepth(Product), Depth = shapeOf(Product.a())[1];
     // ptxas gives up if one instruction's sums do not fit in a thread's share.
     const unsigned Room =
@@ -137,8 +143,13 @@ class WarpgroupEngine final : public Engine {
           Sum.at(At) = Element;
       }
     E.CreateIntrinsic(Intrinsic::nvvm_wgmma_commit_group_sync_aligned, {});
-    if (!InFlight.isOn(Product))
-      settle(E, Sum);
+    if (InFlight.isOn(Product))
+      return Sum;
+    settle(E, Sum);
+    for (auto [Element, Start] : zip(Sum.Values, Initial))
+      if (FromZero && !IsZero(Start))
+        Element = Start->getType()->isIntegerTy() ? E.CreateAdd(Element, Start)
+                                                  : E.CreateFAdd(Element, Start);
     return Sum;
   }
 
