@@ -166,6 +166,12 @@ TILE_HOST_DEVICE auto cat(const First &first, const Second &second, const Rest &
     return tile::cat<Axis>(detail::concat<Axis>(first, second), rest...);
 }
 
+/// One tile joins to itself, so that a pack of any length may be joined.
+template <int Axis, class T, int... Dims> TILE_HOST_DEVICE auto cat(const of<T, Dims...> &only) {
+  static_assert(detail::check_axis<Axis, of<T, Dims...>>());
+  return only;
+}
+
 /// The part whose first element is at `offset`, which is clamped so that the part lies in the tile.
 template <int... Dims, class T, int... From>
 TILE_HOST_DEVICE auto extract_at(const of<T, From...> &t,
