@@ -7,15 +7,15 @@
 #include <cmath>
 
 /// The result for tile `i` of one head's queries. Each view is tokens x D. With `Causal`, a query
-/// sees only the keys up to its own position.
+/// sees only the keys up to its own position, and `earlier` keys come before the first query.
 template <int D, bool Causal, int BM, int BN, class T>
 [[tile::function]] auto attend(tile::view<const T, 2> q, tile::view<const T, 2> k,
-                               tile::view<const T, 2> v, int i, float scale) {
+                               tile::view<const T, 2> v, int i, float scale, int earlier = 0) {
   const auto query = tile::load<BM, D>(q, {i, 0});
-  const int keys = k.extent(0);
+  const int keys = k.extent(0), first = earlier + i * BM;
   // Every query of the tile sees the first `seen_by_all` keys, and none sees more than `seen`.
-  const int seen_by_all = Causal ? tile::minimum(keys, i * BM + 1) : keys;
-  const int seen = Causal ? tile::minimum(keys, (i + 1) * BM) : keys;
+  const int seen_by_all = Causal ? tile::minimum(keys, first + 1) : keys;
+  const int seen = Causal ? tile::minimum(keys, first + BM) : keys;
   // exp(x) is exp2(x * log2(e)), and exp2 is one instruction.
   const float scale2 = scale * 1.44269504f;
   constexpr auto fast = tile::mode::approximate;
@@ -27,7 +27,7 @@ template <int D, bool Causal, int BM, int BN, class T>
   for (int j = 0; j < tile::cdiv(seen, BN); ++j) {
     auto score = tile::matmul(query, tile::transpose(tile::load<BN, D>(k, {j, 0})));
     if ((j + 1) * BN > seen_by_all) {
-      const auto row = tile::reshape<BM, 1>(tile::arange<BM>() + i * BM);
+      const auto row = tile::reshape<BM, 1>(tile::arange<BM>() + first);
       const auto last = Causal ? tile::minimum(row, keys - 1) : tile::full<BM, 1>(keys - 1);
       score = tile::where(tile::arange<BN>() <= last - j * BN, score, -INFINITY);
     }
