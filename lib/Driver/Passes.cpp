@@ -3,6 +3,7 @@
 #include "Driver/Passes.h"
 #include "Driver/Pipeline.h"
 #include "IR/Kernel.h"
+#include "Lower/Lower.h"
 
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Plugins/PassPlugin.h"
@@ -39,6 +40,10 @@ void registerPasses(PassBuilder &Builder, const Stage *StopAfter, bool Quietly) 
   Builder.registerPipelineStartEPCallback([Compile](ModulePassManager &Passes, OptimizationLevel) {
     Passes.addPass(TilePass(Compile));
   });
+  Builder.registerOptimizerLastEPCallback(
+      [](ModulePassManager &Passes, OptimizationLevel, ThinOrFullLTOPhase) {
+        Passes.addPass(TilePass([](Module &M, ModuleAnalysisManager &) { polishEntries(M); }));
+      });
   Builder.registerPipelineParsingCallback(
       [](StringRef Name, ModulePassManager &Passes, ArrayRef<PassBuilder::PipelineElement>) {
         const Stage *Found = findStage(Name);

@@ -38,7 +38,8 @@ TileType *Layout::type(Type *Element, ArrayRef<unsigned> Extents) const {
   return cast<TileType>(TargetExtType::get(Context, "tile", {Element, Threads}, Extents));
 }
 
-Layout Layout::coalesced(ArrayRef<unsigned> Extents, unsigned Inner, unsigned Run, unsigned Warps) {
+Layout Layout::coalesced(ArrayRef<unsigned> Extents, unsigned Inner, unsigned Run, unsigned Warps,
+                         bool ShareRows) {
   const unsigned ThreadBits = LaneBits + Log2_32(Warps);
   // Shorter runs are better than idle threads.
   const unsigned Share = divideCeil(product_of(Extents), Warps * WarpSize);
@@ -59,10 +60,9 @@ Layout Layout::coalesced(ArrayRef<unsigned> Extents, unsigned Inner, unsigned Ru
          ++Bit)
       Result.Bits.push_back({static_cast<int>(Axis), Bit});
   };
-  // Lanes go along memory, eight of them at any price. Warps prefer rows of their own, which they
-  // can reduce alone.
+  // Lanes go along memory, eight of them at any price.
   Take(Inner, 3, 200);
-  Take(Inner, LaneBits, 134);
+  Take(Inner, ShareRows ? ThreadBits : LaneBits, 134);
   for (const unsigned Percent : {100, 134, 200})
     for (const unsigned Axis : Order)
       Take(Axis, ThreadBits, Percent);

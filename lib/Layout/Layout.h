@@ -60,9 +60,10 @@ struct Layout {
   std::string str() const;
 
   /// The layout in which neighbouring threads hold neighbouring runs of up to `Run` elements along
-  /// the axis `Inner`: the one that memory likes.
+  /// the axis `Inner`: the one that memory likes. Warps take rows of their own, which they can
+  /// reduce alone, unless they are to `ShareRows`.
   static Layout coalesced(llvm::ArrayRef<unsigned> Extents, unsigned Inner, unsigned Run,
-                          unsigned Warps);
+                          unsigned Warps, bool ShareRows = false);
 
   Layout lanes() const;
   /// The same with every lane a replica: where each warp starts.

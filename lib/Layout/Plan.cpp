@@ -11,6 +11,8 @@
 #include "Target/Target.h"
 
 #include "llvm/ADT/PostOrderIterator.h"
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/IR/Dominators.h"
 
 #include <map>
 
@@ -74,18 +76,49 @@ static ArrayRef<unsigned> workShape(const Instruction &Op) {
   return isa<AccessOp>(Op) ? movedShape(cast<AccessOp>(Op)) : shapeOf(&Op);
 }
 
+/// Whether a loop loads a row of `Width` to combine with every row of a tile, and reduces no
+/// whole row, as a product with a vector does. Warps with rows of their own would each load it all.
+static bool loopsOverCommonRow(Function &Variant, unsigned Width) {
+  auto Rows = collect<LoadOp>(Variant);
+  erase_if(Rows, [&](const LoadOp *Load) {
+    return !isTile(Load) || Load->tile()->size() != Width || shapeOf(Load).back() != Width;
+  });
+  if (Rows.empty())
+    return false;
+  const DominatorTree Dominators(Variant);
+  const LoopInfo Loops(Dominators);
+  return any_of(Rows, [&](const LoadOp *Load) {
+    const Loop *L = Loops.getLoopFor(Load->getParent());
+    return L && none_of(collect<ReduceOp>(Variant), [&](const ReduceOp *Reduce) {
+             return L->contains(Reduce) && shapeOf(Reduce->source())[Reduce->axis()] == Width;
+           });
+  });
+}
+
+/// The load that a tile is joined from, or else the tile's own operation.
+static const Instruction &firstPart(const Instruction &Op) {
+  const Value *Part = &Op;
+  while (const auto *Concat = dyn_cast<ConcatOp>(Part))
+    Part = Concat->operand(0);
+  return isa<LoadOp>(Part) ? *cast<LoadOp>(Part) : Op;
+}
+
 Layout naturalLayout(const Instruction &Op, unsigned Warps) {
-  const ArrayRef<unsigned> Extents = workShape(Op);
+  Function &Variant = *const_cast<Function *>(Op.getFunction());
+  const ArrayRef<unsigned> Extents = workShape(firstPart(Op));
   unsigned Inner = Extents.size() - 1, Run = 1;
-  if (const auto *Access = dyn_cast<AccessOp>(&Op)) {
+  bool ShareRows = false;
+  if (const auto *Access = dyn_cast<AccessOp>(&firstPart(Op))) {
     Inner = contiguousAxis(*Access).value_or(Inner);
     Run = vectorRun(*Access);
     // The layout may spread to wider elements, whose runs should not exceed a vector either.
-    for (const Instruction &I : instructions(Op.getFunction()))
-      if (const auto *Other = dyn_cast<AccessOp>(&I); Other && movedShape(*Other) == Extents)
+    for (const AccessOp *Other : collect<AccessOp>(Variant))
+      if (movedShape(*Other) == Extents)
         Run = std::min(Run, std::max(1U, VectorBytes / elementBytes(*Other)));
+    ShareRows = Inner == Extents.size() - 1 && product_of(Extents) > Extents[Inner] &&
+                loopsOverCommonRow(Variant, Extents[Inner]);
   }
-  return Layout::coalesced(Extents, Inner, Run, Warps);
+  return Layout::coalesced(Extents, Inner, Run, Warps, ShareRows);
 }
 
 /// Whether an operand is tied to the layout of its user. Factors and `take`'s source are not.
@@ -151,8 +184,9 @@ public:
     std::multimap<std::tuple<bool, unsigned, bool>, const Instruction *, std::greater<>>
         LargestFirst;
     for (const Instruction *Op : Ops)
-      LargestFirst.emplace(
-          std::tuple(!onlyMoves(*Op), product_of(workShape(*Op)), isa<AccessOp>(Op)), Op);
+      LargestFirst.emplace(std::tuple(!onlyMoves(firstPart(*Op)), product_of(workShape(*Op)),
+                                      isa<AccessOp>(firstPart(*Op))),
+                           Op);
     for (const Instruction *Op : make_second_range(LargestFirst))
       if (!Plan.contains(Op)) {
         offer(Op, naturalLayout(*Op, Warps));

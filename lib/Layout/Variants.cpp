@@ -16,7 +16,8 @@ using namespace llvm;
 namespace tilec {
 
 static constexpr StringLiteral AlignedAttribute = "tile-aligned", OriginAttribute = "tile-origin",
-                               FallbackAttribute = "tile-fallback";
+                               FallbackAttribute = "tile-fallback",
+                               SplitAttribute = "tile-split-sectors";
 
 SmallVector<unsigned> alignedViews(const Function &Variant) {
   SmallVector<unsigned> Views;
@@ -27,6 +28,8 @@ SmallVector<unsigned> alignedViews(const Function &Variant) {
   return Views;
 }
 
+bool isForSplitSectors(const Function &Variant) { return Variant.hasFnAttribute(SplitAttribute); }
+
 void explain(const Instruction &At, const Twine &Choice) {
   if (!At.getFunction()->hasFnAttribute(FallbackAttribute))
     remark(At, Choice);
@@ -34,7 +37,7 @@ void explain(const Instruction &At, const Twine &Choice) {
 
 bool refuseVariant(const Instruction &At, const Twine &Reason) {
   const bool IsGeneral = alignedViews(*At.getFunction()).empty();
-  IsGeneral ? error(At, Reason) : remark(At, "there is no fast variant: " + Reason);
+  IsGeneral ? error(At, Reason) : explain(At, "there is no fast variant: " + Reason);
   return IsGeneral;
 }
 
@@ -72,6 +75,15 @@ static std::set<unsigned> viewsWorthAligning(Function &Kernel) {
   return Views;
 }
 
+/// Whether pairs of blocks might share the factors of a large product, and no hint settles it.
+static bool mightMulticast(Function &Kernel) {
+  constexpr unsigned LeastSums = 128 * 128;
+  return Target::of(Kernel).Sm == 90 && Hints::of(Kernel).Cluster == 0 &&
+         collect<HasPieceOp>(Kernel).size() == 1 &&
+         any_of(collect<MmaOp>(Kernel),
+                [](const MmaOp *Product) { return tileType(Product)->size() >= LeastSums; });
+}
+
 static Function *addVariant(Function &Kernel, StringRef Suffix) {
   ValueToValueMapTy Map;
   Function *Variant = CloneFunction(&Kernel, Map);
@@ -94,10 +106,17 @@ bool makeVariants(Function &Kernel) {
     }
 
   const std::set<unsigned> Views = viewsWorthAligning(Kernel);
+  const std::string Aligned =
+      join(map_range(Views, [](unsigned View) { return utostr(View); }), ",");
+  if (!Views.empty() && mightMulticast(Kernel)) {
+    Function *Paired = addVariant(Kernel, "paired");
+    Paired->addFnAttr(AlignedAttribute, Aligned);
+    Paired->addFnAttr("tile-cluster", "2");
+    Paired->addFnAttr(SplitAttribute);
+    Paired->addFnAttr(FallbackAttribute);
+  }
   if (!Views.empty())
-    addVariant(Kernel, "fast")
-        ->addFnAttr(AlignedAttribute,
-                    join(map_range(Views, [](unsigned View) { return utostr(View); }), ","));
+    addVariant(Kernel, "fast")->addFnAttr(AlignedAttribute, Aligned);
   Function *General = addVariant(Kernel, "general");
   if (!Views.empty())
     General->addFnAttr(FallbackAttribute);

@@ -7,6 +7,9 @@
 
 namespace tilec {
 
+/// Whether a variant exists only to pair its blocks: see `KernelVariant::ForSplitSectors`.
+bool isForSplitSectors(const llvm::Function &Variant);
+
 /// Replaces a kernel by its variants, best first. The fast one takes for granted that the views
 /// which gain from it are aligned (see `AlignedView`). The general one assumes nothing.
 bool makeVariants(llvm::Function &Kernel);

@@ -7,6 +7,7 @@ tile_add_stage(TileLower
   Global.cpp
   Grid.cpp
   Lower.cpp
+  Polish.cpp
   Rings.cpp
   Shared.cpp
 )

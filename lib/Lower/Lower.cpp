@@ -71,6 +71,7 @@ static Function *lowerVariant(Function &Variant, LaunchRecord &Record) {
       helperCount(Variant) != 0 || (any_of(instructions(Variant), IsaPred<RingOp>) &&
                                     none_of(instructions(Variant), IsaPred<MmaOp, IssueOp>));
   Launch.WaitsForEarlierKernel = Target::of(Variant).hasCopyEngine();
+  Launch.ForSplitSectors = isForSplitSectors(Variant);
   for (const unsigned View : alignedViews(Variant))
     Launch.Aligned.push_back({View, Record.Arguments[View].Rank - 1});
   SmallVector<std::pair<const AccessOp *, size_t>> MapOf;

@@ -10,6 +10,9 @@ namespace tilec {
 /// Turns each variant into an entry point of per-thread code, and gives its kernel a launch record.
 void lowerVariants(llvm::Module &M);
 
+/// Makes the changes that LLVM's optimisations would undo, or must first make possible.
+void polishEntries(llvm::Module &M);
+
 } // namespace tilec
 
 #endif // CLANG_TILE_LOWER_LOWER_H

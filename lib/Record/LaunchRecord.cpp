@@ -18,7 +18,7 @@ FIELDS(KernelArgument, Name, Type, Parameter, Offset, Bytes, Rank, Writable, Fro
 FIELDS(AlignedView, Argument, Axis)
 FIELDS(TensorMap, Argument, Axes, Box, SwizzleBytes)
 FIELDS(KernelVariant, Symbol, Threads, SharedBytes, Cluster, Persistent, WaitsForEarlierKernel,
-       Aligned, TensorMaps)
+       ForSplitSectors, Aligned, TensorMaps)
 FIELDS(PartitionHint, Argument, Tile)
 FIELDS(LaunchRecord, Name, Arguments, Partitions, Checks, MayAlias, Variants)
 #undef FIELDS

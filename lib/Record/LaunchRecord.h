@@ -79,6 +79,9 @@ struct KernelVariant {
   /// Whether it waits for the stream's earlier kernel itself, and so may be launched as its
   /// programmatic dependent.
   bool WaitsForEarlierKernel = false;
+  /// Whether it is only for launches in which TMA reads rows that start inside a 32-byte sector.
+  /// The L2 cache then limits a product, and this variant's blocks share their loads.
+  bool ForSplitSectors = false;
   std::vector<AlignedView> Aligned;
   std::vector<TensorMap> TensorMaps;
 };

@@ -1,6 +1,7 @@
 //===- Schedule.cpp - The schedule stage ----------------------------------===//
 
 #include "Schedule/Schedule.h"
+#include "IR/TensorOps.h"
 #include "Layout/Variants.h"
 #include "Memory/Memory.h"
 
@@ -46,6 +47,8 @@ bool schedule(Function &Variant) {
   hoistSmallLoads(Variant, Aliases);
   delegateProducts(Variant, Aliases);
   pairBlocks(Variant, Aliases);
+  if (isForSplitSectors(Variant) && !isPaired(Variant))
+    return false;
   splitProducer(Variant, Aliases);
   splitIssuer(Variant);
   overlapProducts(Variant);

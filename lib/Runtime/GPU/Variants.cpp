@@ -8,7 +8,7 @@
 
 namespace tilec {
 
-static constexpr uint64_t VectorBytes = 16;
+static constexpr uint64_t VectorBytes = 16, SectorBytes = 32;
 static constexpr unsigned MaxMapRank = 5;
 static constexpr int64_t MapStrideLimit = int64_t{1} << 40;
 
@@ -41,6 +41,14 @@ static bool isMappable(ViewArgument View, const TensorMap &Map) {
 
 static bool suits(const KernelVariant &Variant, const LaunchRecord &Record,
                   const void *const *Parameters) {
+  const auto ReadsSplitSectors = [&](const TensorMap &Map) {
+    const ViewArgument View(Record.Arguments[Map.Argument], Parameters);
+    const uint64_t Pitch = Map.Axes.size() > 1 ? View.stride(Map.Axes[1]) : 0;
+    return !Record.Arguments[Map.Argument].Writable &&
+           (View.address() | Pitch * View.elementBytes()) % SectorBytes != 0;
+  };
+  if (Variant.ForSplitSectors && std::ranges::none_of(Variant.TensorMaps, ReadsSplitSectors))
+    return false;
   for (const AlignedView &View : Variant.Aligned)
     if (!isAligned({Record.Arguments[View.Argument], Parameters}, View.Axis))
       return false;
