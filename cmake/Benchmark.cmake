@@ -9,12 +9,15 @@ foreach(source IN LISTS libraries)
     -I${PROJECT_SOURCE_DIR}/examples -shared -fPIC -Wl,--no-undefined
     -Wl,--version-script=${PROJECT_SOURCE_DIR}/bench/kernels/exports.map)
 endforeach()
+tile_bundle_program(${PROJECT_SOURCE_DIR}/examples/qwen3/library.cu benchmark/qwen3
+  "${TILE_BENCHMARK_ARCHITECTURES}" -shared -fPIC -Wl,--no-undefined)
 
 # The Python package's native half must match the other machine's Python, so it goes as source.
 set(copy ${CMAKE_COMMAND} -E copy_directory)
 add_custom_target(benchmark-scripts
   COMMAND ${copy} bench/tile_bench ${benchmark}/tile_bench
   COMMAND ${copy} python/clang_tile ${benchmark}/clang_tile
+  COMMAND ${copy} examples/qwen3/qwen3 ${benchmark}/qwen3
   COMMAND ${copy} include ${benchmark}/native
   COMMAND ${CMAKE_COMMAND} -E copy python/core.cpp ${benchmark}/native
   COMMAND ${CMAKE_COMMAND} -E copy bench/run ${benchmark}

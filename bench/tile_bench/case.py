@@ -28,6 +28,8 @@ class Candidate:
     variant: str
     # Queues the work on the current stream, and returns the output.
     call: Callable[[], Tensor]
+    # Queues the same work, if it is to be timed as it is and not in a captured graph.
+    replay: Callable[[], object] | None = None
 
     @property
     def name(self) -> str:
@@ -54,6 +56,8 @@ class Case:
     # Its first word is its group.
     name: str
     make: Callable[[], Problem]
+    # A problem that compiles to the same code, if several of the real ones would not fit at once.
+    make_light: Callable[[], Problem] | None = None
 
 
 def case(name: str, make: Callable[..., Problem], *arguments: Any, **options: Any) -> Case:
@@ -110,7 +114,7 @@ def eager(function: Callable[..., Tensor], *arguments: Any, name: str = "PyTorch
 
 
 @functools.cache
-def _compile(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
+def compiled_function(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
     import torch._inductor.config
 
     # Past the default limit, further shapes would run uncompiled.
@@ -121,4 +125,4 @@ def _compile(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
 
 
 def compiled(function: Callable[..., Tensor], *arguments: Any) -> Candidate:
-    return Candidate("torch.compile", "", lambda: _compile(function)(*arguments))
+    return Candidate("torch.compile", "", lambda: compiled_function(function)(*arguments))

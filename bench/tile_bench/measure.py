@@ -37,7 +37,8 @@ def _peers(problem: Problem, quick: bool) -> list[Candidate]:
 
 def release_gpu() -> bool:
     """Gives back this process's memory. Returns false if a fault has left it without a GPU."""
-    gc.collect(1)
+    # A full collection is slow, and only a large model outlives a partial one.
+    gc.collect(2 if torch.cuda.memory_allocated() > 1 << 30 else 1)
     try:
         torch.cuda.synchronize()
         torch.cuda.empty_cache()
@@ -49,7 +50,7 @@ def release_gpu() -> bool:
 def prepare(case: Case, quick: bool) -> None:
     """Has the peers compile and load their kernels. What fails here is reported by `measure`."""
     with contextlib.suppress(Exception):
-        for peer in _peers(case.make(), quick):
+        for peer in _peers((case.make_light or case.make)(), quick):
             with contextlib.suppress(Exception):
                 peer.call()
     release_gpu()
@@ -76,20 +77,24 @@ class Runner:
     """A candidate's calls in a CUDA graph, which keeps Python out of the time."""
 
     def __init__(self, candidate: Candidate) -> None:
-        self.candidate = candidate
+        self.candidate, self.calls = candidate, 1
+        if candidate.replay:
+            self.replay = candidate.replay
+            return
         self._capture(1)
         [[seconds]] = race([self], 1)
         if (calls := min(int(_SAMPLE_SECONDS / seconds), _MOST_CALLS)) > 1:
             self._capture(calls)
 
     def _capture(self, calls: int) -> None:
-        self.calls, self.graph = calls, torch.cuda.CUDAGraph()
-        self.graph.capture_begin()
+        graph = torch.cuda.CUDAGraph()
+        self.calls, self.replay = calls, graph.replay
+        graph.capture_begin()
         try:
             for _ in range(calls):
                 self.candidate.call()
         finally:
-            self.graph.capture_end()
+            graph.capture_end()
 
 
 def race(runners: Sequence[Runner], rounds: int) -> list[list[float]]:
@@ -98,10 +103,10 @@ def race(runners: Sequence[Runner], rounds: int) -> list[list[float]]:
     events = [torch.cuda.Event(enable_timing=True) for _ in range(len(order) + 1)]
     # These warm up, and let the host get ahead of the GPU.
     for runner in runners:
-        runner.graph.replay()
+        runner.replay()
     events[0].record()
     for index, event in zip(order, events[1:], strict=True):
-        runners[index].graph.replay()
+        runners[index].replay()
         event.record()
     events[-1].synchronize()
     times: list[list[float]] = [[] for _ in runners]
