@@ -14,7 +14,9 @@ layer_norm(tile::view<const T, 2> x, tile::view<const T, 1> weight, tile::view<c
   const auto row = tile::cast<float>(tile::load<Rows, N>(x, {i, 0}));
   const auto mean = tile::sum<1>(row) / n;
   // The padding is zero, but zero less the mean is not.
-  const auto centred = tile::where(tile::arange<N>() < n, row - mean, 0);
+  auto centred = row - mean;
+  if (n < N)
+    centred = tile::where(tile::arange<N>() < n, centred, 0);
   const auto scale = tile::rsqrt(tile::sum<1>(centred * centred) / n + epsilon);
   const auto result = centred * scale * tile::load<N>(weight, {0}) + tile::load<N>(bias, {0});
   tile::store(y, {i, 0}, tile::cast<T>(result));

@@ -1,5 +1,5 @@
 // An RMS norm before and after docs/porting.md, and a check that the two agree.
-// TARGETS: sm_90a gpu
+// TARGETS: sim gpu
 #include <tile/tile.h>
 
 #include <cmath>

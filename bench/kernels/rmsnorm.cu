@@ -5,12 +5,8 @@
 
 using tile::bf16;
 
-TILE_EXPORT(bf16_1x1024_w1, rms_norm<bf16, 1024, 1, 1>);
-TILE_EXPORT(bf16_1x1024_w2, rms_norm<bf16, 1024, 1, 2>);
-TILE_EXPORT(bf16_2x1024_w2, rms_norm<bf16, 1024, 2, 2>);
 TILE_EXPORT(bf16_2x1024_w4, rms_norm<bf16, 1024, 2, 4>);
 TILE_EXPORT(bf16_4x1024_w8, rms_norm<bf16, 1024, 4, 8>);
-TILE_EXPORT(bf16_8x1024_w8, rms_norm<bf16, 1024, 8, 8>);
 TILE_EXPORT(bf16_4x1024_w4, rms_norm<bf16, 1024, 4, 4>);
 TILE_EXPORT(bf16_1x4096_w4, rms_norm<bf16, 4096, 1, 4>);
 TILE_EXPORT(bf16_1x4096_w8, rms_norm<bf16, 4096, 1, 8>);

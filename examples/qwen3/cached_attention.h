@@ -31,8 +31,9 @@ struct attention_shares {
 /// One token, at `position`. That would keep few blocks busy, so `Shares` of them split the keys.
 /// The queries that have a head of keys in common are the rows of a tile: `q` and `o` are heads of
 /// keys x queries x head size. The grid is (shares, heads of keys, tiles of queries).
+/// A deeper ring would take the shared memory that lets the next kernel start early.
 template <int Shares, int BM, int BN>
-[[tile::kernel, tile::warps(8)]] void
+[[tile::kernel, tile::stages(2)]] void
 decode_attention(tile::view<const bf16, 3> q, tile::view<const bf16, 3> k,
                  tile::view<const bf16, 3> v, tile::view<const int, 1> position,
                  attention_shares shares, tile::view<bf16, 3> o, float scale) {

@@ -107,15 +107,15 @@ private:
       run(norm_project<bf16, 4, 1024, 4>, tile::cdiv(w.qkv.extent(0), 4), hidden,
           rms_norm{w.attention_norm, s_.epsilon}, w.qkv, qkv_.view()[0]);
       rotate<1>(i, 1);
-      run(decode_attention<shares, queries_a_tile, 128>,
+      run(decode_attention<shares, queries_a_tile, 64>,
           {shares, s_.key_heads, tile::cdiv(group(), queries_a_tile)}, grouped(queries_),
           keys_.view()[i], values_.view()[i], position(),
           attention_shares{share_means_, share_weights_, share_arrivals_}, grouped(attended_),
           attention_scale());
-      run(project_add<4, 1024, 4>, tile::cdiv(s_.hidden, 4), attended_.view()[0], w.out, hidden);
+      run(project_add<4, 2048, 8>, tile::cdiv(s_.hidden, 4), attended_.view()[0], w.out, hidden);
       run(norm_swiglu<2, 1024, 4>, tile::cdiv(s_.inner, 2), hidden,
           rms_norm{w.mlp_norm, s_.epsilon}, w.gate, w.up, inner);
-      run(project_add<4, 1024, 4>, tile::cdiv(s_.hidden, 4), inner, w.down, hidden);
+      run(project_add<4, 2048, 8>, tile::cdiv(s_.hidden, 4), inner, w.down, hidden);
     }
     predict(0);
   }

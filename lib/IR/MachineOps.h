@@ -182,7 +182,7 @@ struct Decision {
 /// On a product: it does not wait for itself. It has one more operand, an i1: unless that is true,
 /// it overwrites its accumulator.
 inline constexpr Decision InFlight{"in-flight"};
-/// On a fetch and its copy: each block of a pair copies half of it, into both.
+/// On a fetch and its copy: each block of a cluster copies an equal share of it, into all.
 inline constexpr Decision Multicast{"multicast"};
 /// On a load: it is worth fetching ahead.
 inline constexpr Decision Streamed{"streamed"};

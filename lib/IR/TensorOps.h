@@ -63,18 +63,20 @@ struct IsLeaderOp : OpBase<IsLeaderOp, Effect::Writes> {
   static constexpr llvm::StringLiteral Name = "is_leader";
 };
 
-/// i32 (): 0 or 1, the block's place in its pair.
+/// i32 (): the block's place in its cluster, from 0.
 struct PairRankOp : OpBase<PairRankOp> {
   static constexpr llvm::StringLiteral Name = "pair_rank";
 };
 
 /// On a variant whose blocks work in pairs. A pair takes two pieces, one above the other, so each
 /// block loads only half of the factor that they have in common. Either it goes to both, or the
-/// first block issues for both.
+/// first block issues for both. The value is the number of blocks: where the factor goes to all,
+/// four may work as two do.
 inline constexpr llvm::StringLiteral PairedAttribute = "tile-paired";
-inline bool isPaired(const llvm::Function &Variant) {
-  return Variant.hasFnAttribute(PairedAttribute);
+inline unsigned clusterBlocks(const llvm::Function &Variant) {
+  return Variant.getFnAttributeAsParsedInteger(PairedAttribute, 1);
 }
+inline bool isPaired(const llvm::Function &Variant) { return clusterBlocks(Variant) > 1; }
 
 /// On a product, and then on the rings of its factors: the issuer warp has it, and not the workers.
 inline constexpr Decision Delegated{"delegated"};

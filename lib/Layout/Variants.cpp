@@ -75,7 +75,7 @@ static std::set<unsigned> viewsWorthAligning(Function &Kernel) {
   return Views;
 }
 
-/// Whether pairs of blocks might share the factors of a large product, and no hint settles it.
+/// Whether blocks might share the factors of a large product, and no hint settles it.
 static bool mightMulticast(Function &Kernel) {
   constexpr unsigned LeastSums = 128 * 128;
   return Target::of(Kernel).Sm == 90 && Hints::of(Kernel).Cluster == 0 &&
@@ -111,7 +111,7 @@ bool makeVariants(Function &Kernel) {
   if (!Views.empty() && mightMulticast(Kernel)) {
     Function *Paired = addVariant(Kernel, "paired");
     Paired->addFnAttr(AlignedAttribute, Aligned);
-    Paired->addFnAttr("tile-cluster", "2");
+    Paired->addFnAttr("tile-cluster", "4");
     Paired->addFnAttr(SplitAttribute);
     Paired->addFnAttr(FallbackAttribute);
   }

@@ -14,12 +14,17 @@ namespace tilec {
 /// The most that a box of the copy engine spans on one axis.
 static constexpr unsigned LongestBox = 256;
 
+/// The blocks that share the copying of a tile.
+static unsigned copiersOf(const AccessOp &Access) {
+  return Multicast.isOn(Access) ? clusterBlocks(*Access.getFunction()) : 1;
+}
+
 /// What the copy engine moves at once: one panel, or an even share of its rows.
-static Shape boxOf(const SharedType &Tile, bool Halved) {
+static Shape boxOf(const SharedType &Tile, unsigned Copiers) {
   Shape Box(Tile.shape());
   Box[Tile.inner()] = Tile.panelWidth();
   unsigned &Rows = Box[1 - Tile.inner()];
-  const unsigned AllRows = Rows / (Halved ? 2 : 1);
+  const unsigned AllRows = Rows / Copiers;
   for (Rows = std::min(AllRows, LongestBox); AllRows % Rows != 0;)
     Rows -= 8;
   return Box;
@@ -39,7 +44,7 @@ std::optional<TensorMap> tensorMapOf(const AccessOp &Access) {
   for (const unsigned Axis : reverse(seq(Access.rank()))) {
     const int TileAxis = Access.axis(Axis).TileAxis;
     Map.Axes.push_back(Axis);
-    Map.Box.push_back(TileAxis < 0 ? 1 : boxOf(*Tile, Multicast.isOn(Access))[TileAxis]);
+    Map.Box.push_back(TileAxis < 0 ? 1 : boxOf(*Tile, copiersOf(Access))[TileAxis]);
   }
   return Map;
 }
@@ -79,8 +84,8 @@ static void copyBox(Emitter &E, const CopyOp &Copy, Value *To, ArrayRef<Value *>
   append_range(Arguments, boxCoordinates(E, Copy, Start));
   Value *NoHint = E.getInt64(0);
   if (InCluster)
-    Arguments.append(
-        {E.getInt16(0b11), NoHint, E.getInt1(Shares), E.getFalse(), E.getInt32(ForPair ? 2 : 0)});
+    Arguments.append({E.getInt16(maskTrailingOnes<uint16_t>(clusterBlocks(*Copy.getFunction()))),
+                      NoHint, E.getInt1(Shares), E.getFalse(), E.getInt32(ForPair ? 2 : 0)});
   else
     Arguments.append({NoHint, E.getFalse()});
   const std::string Name = formatv("llvm.nvvm.cp.async.bulk.tensor.g2s.{0}tile.{1}d",
@@ -89,12 +94,12 @@ static void copyBox(Emitter &E, const CopyOp &Copy, Value *To, ArrayRef<Value *>
 }
 
 static void copyByEngine(Emitter &E, const CopyOp &Copy, const SharedTile &Into) {
-  const Shape Box = boxOf(*Into.Type, Multicast.isOn(Copy));
+  const Shape Box = boxOf(*Into.Type, copiersOf(Copy));
   Shape Part(Into.Type->shape());
   Point Skip(2);
   Value *Rank = E.getInt32(0);
   if (const unsigned Outer = 1 - Into.Type->inner(); Multicast.isOn(Copy)) {
-    Skip[Outer] = Part[Outer] /= 2;
+    Skip[Outer] = Part[Outer] /= copiersOf(Copy);
     Rank = pairRank(E);
   }
   auto Skipped = [&](unsigned Amount) { return E.CreateMul(Rank, E.getInt32(Amount)); };

@@ -1,7 +1,7 @@
 //===- Grid.cpp - Blocks, and the deal of a partition ---------------------===//
 //
 // A partition's pieces are numbered, and block b of n takes b, b + n, b + 2n and so on. When blocks
-// work in pairs, the same goes for the pairs, whose pieces have two rows.
+// work in clusters, the same goes for the clusters, whose pieces have a row for each block.
 //
 //===----------------------------------------------------------------------===//
 
@@ -123,7 +123,7 @@ Value *lowerGridQuery(Emitter &E, const TileOp &Op, Value *Grid, bool Grouped) {
   if (const auto *Blocks = dyn_cast<NumBlocksOp>(&Op))
     return blockCount(E, Grid, Blocks->axis());
 
-  const unsigned Height = isPaired(*Op.getFunction()) ? 2 : 1;
+  const unsigned Height = clusterBlocks(*Op.getFunction());
   const SmallVector<Value *> Counts = pieceCounts(E, *cast<PartitionOp>(Op.operand(0)), Height);
   Value *Number = pieceNumber(E, Grid, Op.operand(1), Height);
   if (const auto *Query = dyn_cast<PieceIndexOp>(&Op)) {

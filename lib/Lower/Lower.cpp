@@ -65,7 +65,7 @@ static Function *lowerVariant(Function &Variant, LaunchRecord &Record) {
   Launch.Symbol = Variant.getName();
   Launch.Threads = blockThreads(Variant);
   Launch.SharedBytes = sharedBytes(Variant);
-  Launch.Cluster = isPaired(Variant) ? 2 : 1;
+  Launch.Cluster = clusterBlocks(Variant);
   // A block must have several pieces for a ring to run from one into the next.
   Launch.Persistent =
       helperCount(Variant) != 0 || (any_of(instructions(Variant), IsaPred<RingOp>) &&

@@ -69,7 +69,7 @@ static Value *freeBarrier(Emitter &E, const RingUser &Stage) {
   return barrierAt(E, *Stage.ring(), stageOf(E, Stage), true);
 }
 
-static unsigned blocksOf(const Instruction &Op) { return isPaired(*Op.getFunction()) ? 2 : 1; }
+static unsigned blocksOf(const Instruction &Op) { return clusterBlocks(*Op.getFunction()); }
 
 Value *pairRank(Emitter &E) {
   return E.CreateIntrinsic(Intrinsic::nvvm_read_ptx_sreg_cluster_ctarank, {});
@@ -153,11 +153,11 @@ static void lowerRelease(Emitter &E, const ReleaseOp &Op) {
   if (Op.ring()->mover() == Mover::TensorCore)
     fenceBeforeSync(E);
   E.syncWarp();
-  // In a pair, tell both producers, or else the first block's issuer.
+  // In a cluster, tell all producers, or else the first block's issuer.
   const unsigned Listeners = Op.ring()->mover() == Mover::CopyEngine ? blocksOf(Op) : 1;
   Value *Acts =
       E.CreateAnd(E.CreateICmpULT(E.Lane, E.getInt32(Listeners)), E.CreateIsNotNeg(Op.cursor()));
-  if (blocksOf(Op) == 2)
+  if (blocksOf(Op) > 1)
     E.ptx("@$0 mbarrier.arrive.shared::cluster.b64 _, [$1];", {},
           {Acts, inBlock(E, Barrier, E.CreateAnd(E.Lane, Listeners - 1))});
   else

@@ -1,4 +1,4 @@
-//===- Pairs.cpp - Two blocks share a factor ------------------------------===//
+//===- Pairs.cpp - Blocks that share a factor -----------------------------===//
 
 #include "IR/Kernel.h"
 #include "IR/TensorOps.h"
@@ -7,6 +7,7 @@
 #include "Schedule/Slice.h"
 #include "Target/Target.h"
 
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/IR/Dominators.h"
 
 using namespace llvm;
@@ -80,8 +81,10 @@ void pairBlocks(Function &Variant, const Aliasing &Aliases) {
   if (!IssuesForBoth && (Hints::of(Variant).Cluster == 0 || Common.empty() || Machine.Sm != 90))
     return;
 
-  // With an odd number of rows, the last pair has a spare piece. Its block must still fetch its
-  // half, but may change nothing.
+  const unsigned Blocks = !IssuesForBoth && Hints::of(Variant).Cluster >= 4 ? 4 : 2;
+
+  // The last cluster of a column may have spare pieces. Their blocks must still fetch their shares,
+  // but may change nothing.
   BasicBlock *Body = Branch->getSuccessor(0);
   const DominatorTree Dominators(Variant);
   // The grid becomes the runtime's, which would show in a write that every block makes.
@@ -107,13 +110,15 @@ void pairBlocks(Function &Variant, const Aliasing &Aliases) {
   for (FetchOp *Fetch : Common) {
     if (IssuesForBoth && Fetch->use_begin()->getOperandNo() == 1)
       halve(*Fetch);
-    // Each half must be a whole number of the swizzle's periods.
-    else if (!IssuesForBoth && shapeOf(Fetch)[1 - sharedType(Fetch)->inner()] % 16 == 0)
+    // Each share must be a whole number of the swizzle's periods.
+    else if (!IssuesForBoth && shapeOf(Fetch)[1 - sharedType(Fetch)->inner()] % (8 * Blocks) == 0)
       Multicast.set(*Fetch);
   }
-  Variant.addFnAttr(PairedAttribute);
+  Variant.addFnAttr(PairedAttribute, utostr(Blocks));
   explain(*Products.front(),
-          "blocks work in pairs, and each fetches half of the factor that they share");
+          Blocks == 2
+              ? "blocks work in pairs, and each fetches half of the factor that they share"
+              : "blocks work in fours, and each fetches a quarter of the factor that they share");
 }
 
 } // namespace tilec

@@ -1,5 +1,4 @@
 // What the checked mode reports, and what it lets pass.
-// TARGETS: cpu sm_90a gpu
 // FLAGS: -DTILE_CHECKED_COVERAGE
 #include "expect.h"
 
@@ -34,7 +33,7 @@ static tile::status scatterTo(const std::vector<int> &places) {
 int main() {
   expectAccepted(scatterTo({7, 6, 5, 4, 0, 1, 2, 3}));
   expectRefusal(scatterTo({0, 1, 1, 3, 4, 5, 6, 7}),
-                "permute: data race on y[1]: block 0 writes it at checked_mode.cu:12, twice");
+                "permute: data race on y[1]: block 0 writes it at checked_mode.cu:11, twice");
   const tile::status across = scatterTo({0, 1, 2, 3, 4, 5, 2, 7});
   for (const char *text : {"data race on y[2]", "block 0 writes it", "block 1 writes it"})
     expectRefusal(across, text);
@@ -44,8 +43,8 @@ int main() {
   tile::tensor<int, 2> x({2, 6});
   expectAccepted(tile::launch(shift, {.grid = {1, 2}}, x, 0));
   const tile::status shifted = tile::launch(shift, {.grid = {1, 2}}, x, 1);
-  expectRefusal(shifted, "block (0, 0, 0) reads it at checked_mode.cu:16");
-  expectRefusal(shifted, "block (0, 1, 0) writes it at checked_mode.cu:17");
+  expectRefusal(shifted, "block (0, 0, 0) reads it at checked_mode.cu:15");
+  expectRefusal(shifted, "block (0, 1, 0) writes it at checked_mode.cu:16");
 
   Ints lock({1}), count({4});
   expectAccepted(tile::launch(increment, {.grid = {3}}, lock, count));

@@ -1,5 +1,4 @@
 // Operators, mathematical functions, roundings, random numbers and `map`.
-// TARGETS: cpu sm_80 sm_90a gpu
 #include "cases.h"
 
 #include <cfenv>

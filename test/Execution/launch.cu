@@ -1,5 +1,4 @@
 // What a launch and a tensor do on every target.
-// TARGETS: cpu sm_90a gpu
 #include "expect.h"
 
 #include <tile/tile.h>

@@ -1,5 +1,4 @@
 // Segments, unique indices and the hand-off, with good data and with bad.
-// TARGETS: cpu sm_90a gpu
 #include "expect.h"
 
 #include <tile/tile.h>

@@ -1,5 +1,5 @@
 // Launches among CUDA's streams, graphs, devices and ordinary kernels.
-// TARGETS: sm_90a gpu
+// TARGETS: sim gpu
 #include "expect.h"
 
 #include <tile/tile.h>

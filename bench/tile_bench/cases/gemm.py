@@ -57,7 +57,6 @@ def product(kind: str, order: str, m: int, n: int, k: int, any_tiles: bool = Fal
         for file in [f"gemm_{kind}", *(["gemm_small"] if any_tiles else [])]:
             for variant, kernel, _ in exports(file, f"matmul_{order}"):
                 yield ours(variant, c, kernel, a, b, c)
-                yield ours(f"{variant} overlapped", c, kernel, a, b, c, overlap_previous=True)
         if any_tiles:
             yield from _split_k(a, b, c)
 

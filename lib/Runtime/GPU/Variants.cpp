@@ -39,15 +39,34 @@ static bool isMappable(ViewArgument View, const TensorMap &Map) {
   });
 }
 
-static bool suits(const KernelVariant &Variant, const LaunchRecord &Record,
-                  const void *const *Parameters) {
-  const auto ReadsSplitSectors = [&](const TensorMap &Map) {
+static bool readsSplitSectors(const KernelVariant &Variant, const LaunchRecord &Record,
+                              const void *const *Parameters) {
+  return std::ranges::any_of(Variant.TensorMaps, [&](const TensorMap &Map) {
     const ViewArgument View(Record.Arguments[Map.Argument], Parameters);
     const uint64_t Pitch = Map.Axes.size() > 1 ? View.stride(Map.Axes[1]) : 0;
     return !Record.Arguments[Map.Argument].Writable &&
            (View.address() | Pitch * View.elementBytes()) % SectorBytes != 0;
-  };
-  if (Variant.ForSplitSectors && std::ranges::none_of(Variant.TensorMaps, ReadsSplitSectors))
+  });
+}
+
+/// Whether the partition has rows of pieces for all but a fifth of the clusters' blocks.
+static bool fillsClusters(const KernelVariant &Variant, const LaunchRecord &Record,
+                          const void *const *Parameters) {
+  return std::ranges::any_of(Record.Partitions, [&](const PartitionHint &Partition) {
+    const size_t Axis = Partition.Tile.size() - 2;
+    if (Partition.Tile.size() < 2 || Partition.Tile[Axis] == 0)
+      return false;
+    const ViewArgument View(Record.Arguments[Partition.Argument], Parameters);
+    const int64_t Rows = (View.extent(Axis) - 1) / Partition.Tile[Axis] + 1;
+    const int64_t Spare = (Variant.Cluster - Rows % Variant.Cluster) % Variant.Cluster;
+    return Spare <= Rows / 4;
+  });
+}
+
+static bool suits(const KernelVariant &Variant, const LaunchRecord &Record,
+                  const void *const *Parameters) {
+  if (Variant.ForSplitSectors && !(readsSplitSectors(Variant, Record, Parameters) &&
+                                   fillsClusters(Variant, Record, Parameters)))
     return false;
   for (const AlignedView &View : Variant.Aligned)
     if (!isAligned({Record.Arguments[View.Argument], Parameters}, View.Axis))
