@@ -104,8 +104,7 @@ TILE_DETAIL_OPERATION(greater, a > b);
 TILE_DETAIL_OPERATION(greater_equal, a >= b);
 #undef TILE_DETAIL_OPERATION
 
-/// In two steps, each below the width. A select between the shift and 0 would be shorter, but LLVM
-/// 22 turns that into PTX's shift, which ignores the high half of a 64-bit distance.
+/// In two steps, each below the width.
 template <bool Left> struct shifted {
   template <class T> static TILE_HOST_DEVICE T apply(T a, T b) {
     constexpr wrapping<T> width = 8 * sizeof(T);

@@ -23,11 +23,21 @@ static void widenInPlace(Instruction &I) {
   I.eraseFromParent();
 }
 
+/// LLVM 22 drops the guard of `n < 64 ? x << n : 0` because PTX's shifts clamp, but those see only
+/// 32 bits of `n` (llvm-project pull request 201165). A mask changes no defined result, and hides
+/// the pattern.
+static void maskShift(Instruction &I) {
+  if (I.isLogicalShift() && I.getType()->isIntegerTy(64) && !isa<Constant>(I.getOperand(1)))
+    I.setOperand(1, IRBuilder<>(&I).CreateAnd(I.getOperand(1), 63));
+}
+
 void polishEntries(Module &M) {
   for (Function &Entry : M)
     if (Entry.hasFnAttribute("tile-warps"))
-      for (Instruction &I : make_early_inc_range(instructions(Entry)))
+      for (Instruction &I : make_early_inc_range(instructions(Entry))) {
+        maskShift(I);
         widenInPlace(I);
+      }
 }
 
 } // namespace tilec

@@ -15,6 +15,7 @@ void shapes() {
              CASE((tile::permute<2, 0, 1>(tile::reshape<4, 10, 3>(a))), a(0, j * 30 + k * 3 + i)),
              CASE((tile::broadcast_to<6, 3, 20>(tile::expand_dims<1>(a))), a(i, k)),
              CASE(tile::cat<1>(a, b, a), j / 20 == 1 ? b(i, j % 20) : a(i, j % 20)),
+             CASE(tile::cat<1>(a), a(i, j)),
              CASE(tile::cat<0>(a, tile::ones<int16_t, 1, 20>()), i < 6 ? a(i, j) : int16_t(1)),
              CASE((tile::extract<3, 5>(a, {1, 2})), a(3 + i, 10 + j)),
              // Offsets from memory are clamped.

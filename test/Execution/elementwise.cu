@@ -16,6 +16,8 @@ template <class T> void integers() {
       EACH(a * b, T(uint64_t(x) * uint64_t(y))), EACH(a / b, T(y ? Wide(x) / y : 0)),
       EACH(a % b, T(y ? Wide(x) % y : x)), EACH((a & b) ^ (~a | T(5)), T((x & y) ^ (~x | 5))),
       EACH(a << b, T(uint64_t(y) < width ? uint64_t(x) << y : 0)),
+      EACH(tile::map([](T v, T n) { return T(uint64_t(n) < 64 ? uint64_t(v) << n : 0); }, a, b),
+           T(uint64_t(y) < width ? uint64_t(x) << y : 0)),
       EACH(a >> b, T(Wide(x) >> (uint64_t(y) < width ? y : 100))),
       EACH((a < b) || (a == b && !a), x < y || (x == y && !x)),
       EACH((a >= b) != (a > 1), (x >= y) != (x > 1)), EACH(tile::abs(a), T(x < 0 ? -Wide(x) : x)),

@@ -13,6 +13,10 @@
 // RUN: %{check}
 // REDEFINE: %{arch} = sm_120a
 // RUN: %{check}
+// REDEFINE: %{arch} = sm_103a
+// RUN: %{check}
+// REDEFINE: %{arch} = sm_121a
+// RUN: %{check}
 // REDEFINE: %{arch} = sm_80
 // RUN: %{check}
 
@@ -27,9 +31,13 @@
 // sm_90a-DAG: wgmma.wait_group.sync.aligned 1
 // sm_90a-DAG: cp.async.bulk.tensor.2d.global.shared::cta
 // sm_90a-DAG: ld.global.v4.b32
+// sm_90a-DAG: .reqnctapercluster 4
 
 // sm_100a-DAG: cp.async.bulk.tensor.2d.shared::cluster.global{{.*}}cta_group::2
 // sm_100a-DAG: tcgen05.mma.cta_group::2.kind::f16
+
+// sm_103a: tcgen05.mma.cta_group::2.kind::f16
+// sm_121a: cp.async.bulk.tensor.2d.shared::cta.global
 
 // sm_120a-DAG: cp.async.bulk.tensor.2d.shared::cta.global
 // sm_120a-DAG: mma.sync.aligned.m16n8k16
