@@ -69,6 +69,31 @@ public:
     return enabled ? data_ + distance : nullptr;
   }
 
+  /// Whether each row of the tile is a run of memory that starts inside the view, or else lies
+  /// wholly outside it.
+  bool has_dense_rows() const {
+    const int last = cursor_.bounds.rank - 1;
+    for (int a = 0; a < Rank; ++a)
+      if (axes_[a].narrow_index || axes_[a].wide_index ||
+          (axes_[a].tile_axis == last) != (a == Rank - 1))
+        return false;
+    return last >= 0 && axes_[Rank - 1].offset >= 0 && strides_[Rank - 1] == 1;
+  }
+
+  /// With dense rows, copies what the view has of the next one. Gives the number of elements.
+  int copy_row(std::remove_const_t<T> *to) {
+    const int width = cursor_.bounds.extent[cursor_.bounds.rank - 1];
+    const T *first = next(true);
+    cursor_.coordinate[cursor_.bounds.rank - 1] = 0;
+    if (width > 1)
+      cursor_.next_row();
+    if (!first)
+      return 0;
+    const auto count = int(clamp(extents_[Rank - 1] - axes_[Rank - 1].offset, 0, width));
+    __builtin_memcpy(to, first, count * sizeof(T));
+    return count;
+  }
+
 private:
   T *data_;
   int64_t extents_[Rank], strides_[Rank];
@@ -95,6 +120,15 @@ TILE_HOST_DEVICE auto load(const view<T, Rank> &v, const std::remove_const_t<T> 
     constexpr int size = S.size();
     auto result = blank<Result>();
     locator places(v, S, axes...);
+    if constexpr (S.rank > 0 && !is_tile<Mask> && watch_level == 0) {
+      if (mask && places.has_dense_rows()) {
+        constexpr int width = S.extent[S.rank - 1];
+        for (Value *row = elements(result); row != elements(result) + size; row += width)
+          for (int column = places.copy_row(row); column < width; ++column)
+            row[column] = padding;
+        return result;
+      }
+    }
     for (int p = 0; p < size; ++p) {
       const T *source = watch(places.next(at(mask, p)), effect::read, p);
       elements(result)[p] = source ? *source : padding;

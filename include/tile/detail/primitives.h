@@ -85,8 +85,11 @@ struct cursor {
   const shape &bounds;
   int coordinate[max_rank] = {};
 
-  void next() {
-    for (int axis = bounds.rank - 1; axis >= 0 && ++coordinate[axis] == bounds.extent[axis]; --axis)
+  void next() { advance(bounds.rank - 1); }
+  void next_row() { advance(bounds.rank - 2); }
+
+  void advance(int axis) {
+    for (; axis >= 0 && ++coordinate[axis] == bounds.extent[axis]; --axis)
       coordinate[axis] = 0;
   }
 };
@@ -95,11 +98,13 @@ struct cursor {
 template <class T>
 void copy_strided(T *to, const shape &bounds, const T *from, const int *strides) {
   cursor c{bounds};
-  for (int position = 0, size = bounds.size(); position < size; ++position, c.next()) {
+  const int width = bounds.extent[bounds.rank - 1], step = strides[bounds.rank - 1];
+  for (int position = 0, size = bounds.size(); position < size; position += width, c.next_row()) {
     int source = 0;
     for (int axis = 0; axis < bounds.rank; ++axis)
       source += c.coordinate[axis] * strides[axis];
-    to[position] = from[source];
+    for (int column = 0; column < width; ++column)
+      to[position + column] = from[source + (column * step)];
   }
 }
 
@@ -270,11 +275,12 @@ template <shape S, class F, class... Xs> TILE_HOST_DEVICE auto map(const F &f, c
 }
 
 /// Combines halves, so that a sum's error grows as slowly as on the GPU.
-template <class T, class F> T fold(const F &f, const T *first, int count, int stride) {
-  if (count == 1)
+template <int Count, class T, class F> T fold(const F &f, const T *first, int stride) {
+  constexpr int half = Count / 2;
+  if constexpr (Count == 1)
     return *first;
-  const int half = count / 2;
-  return f(fold(f, first, half, stride), fold(f, first + (half * stride), count - half, stride));
+  else
+    return f(fold<half>(f, first, stride), fold<Count - half>(f, first + (half * stride), stride));
 }
 
 /// Folds an axis down to extent 1, in any order.
@@ -287,7 +293,7 @@ TILE_HOST_DEVICE auto reduce(const F &f, const Tile &t, const value_of<Tile> &id
     auto result = blank<Result>();
     for (int p = 0; p < Result::size; ++p)
       elements(result)[p] =
-          fold(f, &at(t, (p / stride * stride * count) + (p % stride)), count, stride);
+          fold<count>(f, &at(t, (p / stride * stride * count) + (p % stride)), stride);
     return result;
   }
   const auto neutral = lower(identity);
