@@ -27,6 +27,9 @@ void prepareProducts(llvm::Function &Variant, unsigned Warps);
 /// Replaces a product of fp8 or fp4, scaled or not, by products of bfloat, and returns those.
 llvm::SmallVector<MmaOp *, 2> widenProduct(MmaOp &Product);
 
+/// Replaces a product with no scales and no fp4 by one whose factors have the type of its sums.
+MmaOp *widenToSums(MmaOp &Product);
+
 /// The layout that each operation should work in. Those that are left out cost nothing to compute
 /// again, and are, in each layout that is asked of them.
 using LayoutPlan = llvm::DenseMap<const llvm::Instruction *, Layout>;

@@ -77,12 +77,24 @@ static MmaOp *pad(MmaOp &Product, std::array<unsigned, 3> Granule, const Aliasin
   return Padded;
 }
 
+/// Whether a long, thin and shallow product would fill a block with padding on tensor cores.
+static bool isMostlyPadding(const MmaOp &Product) {
+  const auto [Short, Long] = std::minmax(shapeOf(&Product)[0], shapeOf(&Product)[1]);
+  return Long >= 512 && Short <= 4 && shapeOf(Product.a())[1] <= 8 && !Product.isScaled() &&
+         !is_contained({Format::E2M1, Format::F32, Format::F64}, Product.format(0));
+}
+
 void prepareProducts(Function &Variant, unsigned Warps) {
   const Target Machine = Target::of(Variant);
   const Aliasing Aliases(Variant);
   SmallVector<MmaOp *> Products = collect<MmaOp>(Variant);
   for (size_t Next = 0; Next < Products.size(); ++Next) {
     MmaOp &Product = *Products[Next];
+    if (isMostlyPadding(Product)) {
+      explain(Product, "this product is too thin for tensor cores");
+      setEngine(*widenToSums(Product), scalarEngine());
+      continue;
+    }
     if (const Engine *Chosen = Machine.choose(Product, Warps)) {
       setEngine(*pad(Product, Chosen->granule(Product), Aliases), *Chosen);
       continue;

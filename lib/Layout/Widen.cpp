@@ -81,4 +81,23 @@ SmallVector<MmaOp *, 2> widenProduct(MmaOp &Product) {
   return Parts;
 }
 
+MmaOp *widenToSums(MmaOp &Product) {
+  IRBuilder<> B(&Product);
+  Type *Sum = tileType(&Product)->element();
+  auto Factor = [&](unsigned Side) {
+    const Format As = Product.format(Side);
+    return createMap(B, Sum, {Product.operand(Side)}, [&](IRBuilderBase &In, ArrayRef<Value *> X) {
+      if (Sum->isIntegerTy())
+        return In.CreateIntCast(X[0], Sum, As == Format::S8);
+      return X[0]->getType()->isIntegerTy() ? decode(In, X[0], As, 0) : In.CreateFPExt(X[0], Sum);
+    });
+  };
+  Value *Word = B.getInt32(static_cast<unsigned>(Format::F32));
+  MmaOp *Wide = MmaOp::create(B, Product.getType(),
+                              {Factor(0), Factor(1), Product.accumulator(), Word, Word});
+  Product.replaceAllUsesWith(Wide);
+  Product.eraseFromParent();
+  return Wide;
+}
+
 } // namespace tilec

@@ -7,7 +7,8 @@ using namespace llvm;
 namespace tilec {
 
 namespace {
-/// Multiplies `float` and `double` as a sum of outer products, one fused multiply-add an element.
+/// Multiplies factors that have the type of their sums, as a sum of outer products: one
+/// multiply-add an element.
 class ScalarEngine final : public Engine {
   StringRef name() const override { return "fma"; }
 
@@ -49,8 +50,11 @@ class ScalarEngine final : public Engine {
         Lines[Side] = Fragment(Sum.Held.without(Along), Line);
         readShared(E, Factor, Lines[Side]);
       }
-      for (auto [At, Element] : zip(Sum.Points, Sum.Values))
-        Element = E.CreateFMA(Lines[0].at({At[0], 0}), Lines[1].at({0, At[1]}), Element);
+      for (auto [At, Element] : zip(Sum.Points, Sum.Values)) {
+        Value *A = Lines[0].at({At[0], 0}), *B = Lines[1].at({0, At[1]});
+        Element = Element->getType()->isIntegerTy() ? E.CreateAdd(E.CreateMul(A, B), Element)
+                                                    : E.CreateFMA(A, B, Element);
+      }
     });
     return Sum;
   }

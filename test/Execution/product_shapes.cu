@@ -43,5 +43,8 @@ int main() {
   check<f16, bf16, 96, 80, 48, false, false>("odd tiles", 200, 88, {200});
   check<f16, float, 5, 24, 72, true, true>("padded tiles", 16, 56, {152});
   check<int8_t, int, 64, 32, 64, false, false, int>("int8", 80, 48, {144});
+  check<f16, float, 4096, 3, 3, false, false>("thin", 700, 3, {5});
+  check<int8_t, int, 2, 1024, 8, false, true, int>("thin int8", 3, 300, {8});
+  check<tile::float8_e4m3fn, float, 512, 1, 4, false, true>("thin fp8", 100, 1, {6});
   check<float, float, 24, 20, 7, false, true>("float", 50, 44, {20});
 }

@@ -65,9 +65,17 @@ class AsInCpp(ast.NodeTransformer):
         return ast.Call(ast.Name(name, ast.Load()), [node.left, node.right], [])
 
 
-def compile_script(script):
+# Signed overflow is undefined, but this is what the compiled code mostly makes of it.
+WRAPPING = {
+    "Add": lambda a, b: wrap(a + b),
+    "Sub": lambda a, b: wrap(a - b),
+    "Mult": lambda a, b: wrap(a * b),
+}
+
+
+def compile_script(script, wrapping=False):
     tree = AsInCpp().visit(ast.parse(script.replace("tile::", "")))
-    scope = dict(FUNCTIONS)
+    scope = FUNCTIONS | (WRAPPING if wrapping else {})
     exec(compile(ast.fix_missing_locations(tree), "program", "exec"), scope)
     return scope["run"]
 

@@ -70,8 +70,12 @@ def is_real(message, run, backwards):
 def judge(program, errors):
     run = compile_script(program.script())
     if races := [message for message in errors if message.startswith("data race")]:
-        false = [m for m in races if not any(is_real(m, run, x) for x in (False, True))]
-        return ("FALSE RACE", false[0]) if false else ("racy, shown", "")
+        doubted = [m for m in races if not any(is_real(m, run, x) for x in (False, True))]
+        if not doubted:
+            return "racy, shown", ""
+        wrapping = compile_script(program.script(), wrapping=True)
+        false = [m for m in doubted if not any(is_real(m, wrapping, x) for x in (False, True))]
+        return ("FALSE RACE", false[0]) if false else ("racy once an int wraps, shown", doubted[0])
     if launch := find_race(run, program):
         return ("racy, not proved" if errors else "MISSED RACE"), launch
     return ("safe, not proved" if errors else "safe, proved"), ""
