@@ -83,22 +83,30 @@ class _Worker:
         self._process.kill()
 
 
+def _stop(workers: list[_Worker]) -> None:
+    for worker in workers:
+        worker.dismiss()
+    for worker in workers:
+        worker.stop()
+
+
 def run_cases(settings: Settings) -> Iterator[Result | Failure]:
     workers = [_Worker(settings, number) for number in range(settings.jobs)]
     try:
         # No timing starts while any worker still uses the GPU.
         for worker in workers:
             names = worker.wait_until_ready()
+        # An idle process still holds about 1 GiB of the GPU's memory, which the last cases need.
+        _stop(workers[len(names) :])
         for index, name in enumerate(names):
             number = index % settings.jobs
             outcome, usable = workers[number].measure(name)
             yield outcome
-            if not usable:
+            if index + settings.jobs >= len(names):
+                workers[number].stop()
+            elif not usable:
                 workers[number].stop()
                 workers[number] = _Worker(settings, None)
                 workers[number].wait_until_ready()
     finally:
-        for worker in workers:
-            worker.dismiss()
-        for worker in workers:
-            worker.stop()
+        _stop(workers)
