@@ -52,7 +52,9 @@ class RandomModel:
             key = (weight.rows, weight.columns) if hollow else weight.name
             if key not in made:
                 mean, spread = (1, 0.1) if "norm" in weight.name else (0, weight.columns**-0.5)
-                values = torch.empty(weight.rows * weight.columns, dtype=torch.bfloat16, device=device)
+                values = torch.empty(
+                    weight.rows * weight.columns, dtype=torch.bfloat16, device=device
+                )
                 made[key] = values.normal_(mean, spread)
             yield weight, made[key]
 

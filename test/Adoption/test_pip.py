@@ -6,7 +6,11 @@ from conftest import HERE
 
 PIP = [sys.executable, "-m", "pip", "--disable-pip-version-check"]
 # These spare the tests a download and an optimised build of nanobind.
-QUICKLY = ["--no-build-isolation", "--check-build-dependencies", "--config-settings=cmake.build-type=None"]
+QUICKLY = [
+    "--no-build-isolation",
+    "--check-build-dependencies",
+    "--config-settings=cmake.build-type=None",
+]
 PYTEST = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider"]
 
 

@@ -106,7 +106,9 @@ def logits(config, tokens):
     x = weights["model.embed_tokens"][tokens]
     for layer in (f"model.layers.{i}" for i in range(config["num_hidden_layers"])):
         y, attention = norm(x, f"{layer}.input_layernorm"), f"{layer}.self_attn"
-        q, k = (rotate(norm(heads(y, f"{attention}.{c}_proj"), f"{attention}.{c}_norm")) for c in "qk")
+        q, k = (
+            rotate(norm(heads(y, f"{attention}.{c}_proj"), f"{attention}.{c}_norm")) for c in "qk"
+        )
         scores = np.tril(np.exp(q @ k.repeat(group, 0).mT / size**0.5))
         mixed = scores @ heads(y, f"{attention}.v_proj").repeat(group, 0)
         mixed = (mixed / scores.sum(-1, keepdims=True)).swapaxes(0, 1).reshape(count, -1)
