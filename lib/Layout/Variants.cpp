@@ -1,4 +1,4 @@
-//===- Variants.cpp - A fast and a general copy of each kernel ------------===//
+//===- Variants.cpp - Copies of each kernel, for kinds of launch ----------===//
 
 #include "Layout/Variants.h"
 #include "IR/Diagnostics.h"
@@ -78,7 +78,8 @@ static std::set<unsigned> viewsWorthAligning(Function &Kernel) {
 /// Whether blocks might share the factors of a large product, and no hint settles it.
 static bool mightMulticast(Function &Kernel) {
   constexpr unsigned LeastSums = 128 * 128;
-  return Target::of(Kernel).Sm == 90 && Hints::of(Kernel).Cluster == 0 &&
+  const Target Machine = Target::of(Kernel);
+  return Machine.Sm == 90 && Machine.IsSpecific && Hints::of(Kernel).Cluster == 0 &&
          collect<HasPieceOp>(Kernel).size() == 1 &&
          any_of(collect<MmaOp>(Kernel),
                 [](const MmaOp *Product) { return tileType(Product)->size() >= LeastSums; });

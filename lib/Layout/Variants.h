@@ -1,4 +1,4 @@
-//===- Variants.h - A fast and a general copy of each kernel ----*- C++ -*-===//
+//===- Variants.h - Copies of each kernel, for kinds of launch --*- C++ -*-===//
 
 #ifndef CLANG_TILE_LAYOUT_VARIANTS_H
 #define CLANG_TILE_LAYOUT_VARIANTS_H
