@@ -20,8 +20,8 @@ using matrix = tile::view<const tile::bf16, 2>;
   tile::of<float, 4, 1024> sums;
 #pragma nounroll
   for (int k = 0; k < tile::cdiv(x.extent(0), 1024); ++k)
-    sums += tile::cast<float>(tile::cat<0>(tile::load<2, 1024>(a, {i, k}),
-                                           tile::load<2, 1024>(b, {i, k}))) *
+    sums += tile::cast<float>(
+                tile::cat<0>(tile::load<2, 1024>(a, {i, k}), tile::load<2, 1024>(b, {i, k}))) *
             tile::load<1024>(x, {k});
   tile::store(y, {i, 0}, tile::sum<1>(sums));
 }
