@@ -113,8 +113,9 @@ std::string Launch::inputsOf(unsigned Position) {
 
 std::optional<std::string> Launch::checkConditions(const std::vector<Condition> &Conditions) {
   for (const Condition &Each : Conditions) {
+    // In place, because copying a result just written as 64-bit words stalls the processor.
     for (; Evaluated <= Each.Holds; ++Evaluated)
-      Values[Evaluated] = evaluate(Checks.Expressions[Evaluated]);
+      new (&Values[Evaluated]) Range(evaluate(Checks.Expressions[Evaluated]));
     if (Values[Each.Holds].Low != 1)
       return Each.Message + inputsOf(Each.Holds);
   }

@@ -25,20 +25,21 @@ KERNEL grouped(In a, In b, Matrix c) {
   tile::store(c, {i, j}, tile::load<4, 4>(a, {i, j}) + tile::load<4, 4>(b, {i, j}));
 }
 
-/// The best of many short batches, which a busy machine does not spoil.
-static double nanoseconds(void (*kernel)(In, In, Matrix), In a, In b, Matrix c) {
+/// The best of many short batches, which a busy machine does not spoil. The launches cycle through
+/// `grids` sizes.
+static double nanoseconds(void (*kernel)(In, In, Matrix), In a, In b, Matrix c, int grids = 1) {
   const tilec::LaunchRecord &record = tilec::recordOf(reinterpret_cast<void (*)()>(kernel));
   const void *const parameters[] = {&a, &b, &c};
   double best = 1e9;
   for (int batch = 0; batch < 2000; ++batch) {
     const auto start = std::chrono::steady_clock::now();
     for (int i = 0; i < 50; ++i)
-      if (tilec::whyRefused(record, parameters, {64, 1, 1}))
+      if (tilec::whyRefused(record, parameters, {64 - i % grids, 1, 1}))
         EXPECT(false);
     const std::chrono::duration<double, std::nano> took = std::chrono::steady_clock::now() - start;
     best = std::min(best, took.count() / 50);
   }
-  std::printf("%s: %.0f ns\n", record.Name.c_str(), best);
+  std::printf("%s, %d grids: %.0f ns\n", record.Name.c_str(), grids, best);
   return best;
 }
 
@@ -48,6 +49,8 @@ int main() {
   EXPECT(nanoseconds(add, a, b, c) < 500);
   EXPECT(nanoseconds(add, c, b, c) < 500);
   EXPECT(nanoseconds(grouped, a, b, c) < 500);
+  // New sizes are checked afresh. That comes too near the bound to assert it on every machine.
+  nanoseconds(grouped, a, b, c, 50);
 
   // An accepted launch vouches for no other sizes.
   expectAccepted(tile::launch(grouped, {.grid = {64}}, a, b, c));
