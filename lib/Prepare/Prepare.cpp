@@ -65,6 +65,8 @@ static bool prepareKernel(Function &Kernel, Inliner &Inline, Simplifier &Simplif
       !convertBuiltins(Kernel, Record) || !outlineRegions(Kernel, Simplify))
     return false;
   Simplify.tidy(Kernel);
+  if (Simplify.unrollSingleProduct(Kernel))
+    Simplify.tidy(Kernel);
   writeRecord(Kernel, Record);
   return checkScatters(Kernel);
 }

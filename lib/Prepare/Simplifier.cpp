@@ -6,8 +6,6 @@
 #include "llvm/Analysis/AliasAnalysis.h"
 #include "llvm/Analysis/AssumptionCache.h"
 #include "llvm/Analysis/InstructionSimplify.h"
-#include "llvm/Analysis/LoopInfo.h"
-#include "llvm/Analysis/ScalarEvolution.h"
 #include "llvm/Analysis/TargetTransformInfo.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/Dominators.h"
@@ -219,9 +217,7 @@ static bool stepsThroughArray(const Loop &L, ScalarEvolution &Evolution) {
   return false;
 }
 
-bool Simplifier::unrollLoopOverArray(Function &F) {
-  if (none_of(F.getEntryBlock(), IsaPred<AllocaInst>))
-    return false;
+bool Simplifier::unroll(Function &F, LoopFilter Wanted) {
   run(F, LoopSimplifyPass());
   run(F, LCSSAPass());
   LoopInfo &Loops = Analyses.getResult<LoopAnalysis>(F);
@@ -237,7 +233,7 @@ bool Simplifier::unrollLoopOverArray(Function &F) {
     // A loop that tests first passes its header once more than its body.
     if (Trips == 0 || Trips > MaxUnrolledTrips + 1 ||
         F.getInstructionCount() + (Size * Trips) > MaxUnrolledInstructions ||
-        !stepsThroughArray(*L, Evolution))
+        !Wanted(*L, Evolution))
       continue;
     Unrolled |= UnrollLoop(L, {.Count = Trips, .Force = true}, &Loops, &Evolution,
                            &Analyses.getResult<DominatorTreeAnalysis>(F),
@@ -248,6 +244,22 @@ bool Simplifier::unrollLoopOverArray(Function &F) {
   Analyses.clear();
   fold(F);
   return Unrolled;
+}
+
+bool Simplifier::unrollLoopOverArray(Function &F) {
+  return any_of(F.getEntryBlock(), IsaPred<AllocaInst>) && unroll(F, stepsThroughArray);
+}
+
+/// Whether a loop has a product that it cannot reach twice.
+static bool multipliesOnce(const Loop &L, ScalarEvolution &Evolution) {
+  const unsigned Trips = Evolution.getSmallConstantMaxTripCount(&L);
+  const bool TestsFirst = L.isLoopExiting(L.getHeader()) && !L.isRotatedForm();
+  return Trips <= (TestsFirst ? 2 : 1) &&
+         any_of(L.blocks(), [](const BasicBlock *Block) { return any_of(*Block, IsaPred<MmaOp>); });
+}
+
+bool Simplifier::unrollSingleProduct(Function &Kernel) {
+  return !collect<MmaOp>(Kernel).empty() && unroll(Kernel, multipliesOnce);
 }
 
 } // namespace tilec

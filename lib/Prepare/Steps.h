@@ -11,6 +11,8 @@
 #include "Record/LaunchRecord.h"
 
 #include "llvm/ADT/SetVector.h"
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/Analysis/ScalarEvolution.h"
 #include "llvm/IR/PassManager.h"
 
 namespace tilec {
@@ -38,8 +40,13 @@ public:
   void optimize(llvm::Function &F);
   /// Unrolls a short constant loop that indexes a local array. False if there is none.
   bool unrollLoopOverArray(llvm::Function &F);
+  /// Takes a product out of a loop of one trip. LLVM would do so after lowering, too late for a
+  /// target to see that the sums start as constants. False if there is none.
+  bool unrollSingleProduct(llvm::Function &Kernel);
 
 private:
+  using LoopFilter = bool (*)(const llvm::Loop &, llvm::ScalarEvolution &);
+  bool unroll(llvm::Function &F, LoopFilter Wanted);
   template <class Pass> void run(llvm::Function &F, Pass &&P);
 
   llvm::ModuleAnalysisManager NoModuleAnalyses;

@@ -63,6 +63,18 @@ using input = tile::view<const f16, 2>;
   tile::store(c, {tile::bid(0), 0}, tile::where(column > 0.0f, half, 0.0f));
 }
 
+// A loop of one trip, which may be left before its product.
+[[tile::kernel]] void one_trip(input a, input b, tile::view<float, 2> c) {
+  auto sums = tile::full<64, 16>(3.0f);
+  for (int k = 0; k < 1; ++k) {
+    if (tile::bid(0) == 2)
+      break;
+    sums = tile::mma(tile::load<64, 16>(a, {tile::bid(0), k}),
+                     tile::transpose(tile::load<16, 16>(b, {0, k})), sums);
+  }
+  tile::store(c, {tile::bid(0), 0}, tile::extract<64, 8>(sums, {0, 0}));
+}
+
 int main() {
   const int m = 260, n = 72, k = 200;
   const auto a = small_matrix<f16>(1, m, k), b1 = small_matrix<f16>(2, n, k),
@@ -94,6 +106,10 @@ int main() {
     return small_product(1, 2, i, 0, k) > 0 ? small_product(1, 2, i, j, k) + 3 * tile::cdiv(k, 16)
                                             : 0;
   });
+
+  launched("one_trip", tile::launch(one_trip, {.grid = {5}}, a, b1, part));
+  expect_matrix("one_trip", part,
+                [](int i, int j) { return 3 + (i / 64 == 2 ? 0 : small_product(1, 2, i, j, 16)); });
 
   const auto shift = matrix<f16>(64, 64, [](int i, int j) { return i == (j + 9) % 64; });
   auto x = small_matrix<f16>(6, 100, 64);
