@@ -120,8 +120,16 @@ private:
       // In `[[using tile: ...]]` the kernel need not come first.
       Found = Is(Last[0], "tile") &&
               (Last[1].is(tok::colon) || (Last[1].is(tok::coloncolon) && Is(Last[2], "kernel"))) &&
-              !PP.getSourceManager().isInSystemHeader(Last[0].getLocation());
+              !isOurs(Last[0].getLocation());
     }
+  }
+
+  /// Whether a place is in `<tile/...>`. Other libraries' kernels are checked like the user's.
+  bool isOurs(SourceLocation Place) const {
+    const SourceManager &Sources = getCompilerInstance().getSourceManager();
+    const StringRef File = Sources.getFilename(Sources.getExpansionLoc(Place));
+    return Sources.isInSystemHeader(Place) &&
+           sys::path::filename(sys::path::parent_path(File)) == "tile";
   }
 
   bool &Found;
@@ -165,12 +173,14 @@ static void check(const tooling::CompileCommand &Command, StringRef Prefix, Coll
                                      "-Rpass=tile",
                                      ("-fplugin=" + Prefix + "/lib/ClangTile.so").str(),
                                      "-fplugin-arg-tile-check-only",
-                                     ("-isystem" + Prefix + "/include").str(),
+                                     "--system-header-prefix=tile/",
                                      AsCuda ? "-xcuda" : "-xc++"};
     if (AsCuda)
       Line.insert(Line.end(), {"--cuda-device-only", "--cuda-gpu-arch=" + Architecture,
                                "--cuda-path=" + Toolkit, "-isystem" + Toolkit + "/include/cccl"});
     append_range(Line, Options->Flags);
+    // With -isystem, /usr/include would come before the C++ library's headers, and break them.
+    Line.push_back(("-I" + Prefix + "/include").str());
     Line.push_back(File.str().str());
     const auto Manager = makeIntrusiveRefCnt<FileManager>(FileSystemOptions(), Disk);
     tooling::ToolInvocation Invocation(std::move(Line), std::move(Action), Manager.get());
