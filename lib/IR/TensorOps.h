@@ -76,6 +76,9 @@ inline constexpr llvm::StringLiteral PairedAttribute = "tile-paired";
 inline unsigned clusterBlocks(const llvm::Function &Variant) {
   return Variant.getFnAttributeAsParsedInteger(PairedAttribute, 1);
 }
+inline unsigned clusterBlocks(const llvm::Instruction &Op) {
+  return clusterBlocks(*Op.getFunction());
+}
 inline bool isPaired(const llvm::Function &Variant) { return clusterBlocks(Variant) > 1; }
 
 /// On a product, and then on the rings of its factors: the issuer warp has it, and not the workers.

@@ -87,9 +87,10 @@ static bool loopsOverCommonRow(Function &Variant, unsigned Width) {
     return false;
   const DominatorTree Dominators(Variant);
   const LoopInfo Loops(Dominators);
+  const auto Reductions = collect<ReduceOp>(Variant);
   return any_of(Rows, [&](const LoadOp *Load) {
     const Loop *L = Loops.getLoopFor(Load->getParent());
-    return L && none_of(collect<ReduceOp>(Variant), [&](const ReduceOp *Reduce) {
+    return L && none_of(Reductions, [&](const ReduceOp *Reduce) {
              return L->contains(Reduce) && shapeOf(Reduce->source())[Reduce->axis()] == Width;
            });
   });
@@ -105,10 +106,11 @@ static const Instruction &firstPart(const Instruction &Op) {
 
 Layout naturalLayout(const Instruction &Op, unsigned Warps) {
   Function &Variant = *const_cast<Function *>(Op.getFunction());
-  const ArrayRef<unsigned> Extents = workShape(firstPart(Op));
+  const Instruction &Part = firstPart(Op);
+  const ArrayRef<unsigned> Extents = workShape(Part);
   unsigned Inner = Extents.size() - 1, Run = 1;
   bool ShareRows = false;
-  if (const auto *Access = dyn_cast<AccessOp>(&firstPart(Op))) {
+  if (const auto *Access = dyn_cast<AccessOp>(&Part)) {
     Inner = contiguousAxis(*Access).value_or(Inner);
     Run = vectorRun(*Access);
     // The layout may spread to wider elements, whose runs should not exceed a vector either.

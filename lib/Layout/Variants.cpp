@@ -78,8 +78,7 @@ static std::set<unsigned> viewsWorthAligning(Function &Kernel) {
 /// Whether blocks might share the factors of a large product, and no hint settles it.
 static bool mightMulticast(Function &Kernel) {
   constexpr unsigned LeastSums = 128 * 128;
-  const Target Machine = Target::of(Kernel);
-  return Machine.Sm == 90 && Machine.IsSpecific && Hints::of(Kernel).Cluster == 0 &&
+  return Target::of(Kernel).hasWarpgroupProducts() && Hints::of(Kernel).Cluster == 0 &&
          collect<HasPieceOp>(Kernel).size() == 1 &&
          any_of(collect<MmaOp>(Kernel),
                 [](const MmaOp *Product) { return tileType(Product)->size() >= LeastSums; });

@@ -16,7 +16,7 @@ static constexpr unsigned LongestBox = 256;
 
 /// The blocks that share the copying of a tile.
 static unsigned copiersOf(const AccessOp &Access) {
-  return Multicast.isOn(Access) ? clusterBlocks(*Access.getFunction()) : 1;
+  return Multicast.isOn(Access) ? clusterBlocks(Access) : 1;
 }
 
 /// What the copy engine moves at once: one panel, or an even share of its rows.
@@ -84,8 +84,8 @@ static void copyBox(Emitter &E, const CopyOp &Copy, Value *To, ArrayRef<Value *>
   append_range(Arguments, boxCoordinates(E, Copy, Start));
   Value *NoHint = E.getInt64(0);
   if (InCluster)
-    Arguments.append({E.getInt16(maskTrailingOnes<uint16_t>(clusterBlocks(*Copy.getFunction()))),
-                      NoHint, E.getInt1(Shares), E.getFalse(), E.getInt32(ForPair ? 2 : 0)});
+    Arguments.append({E.getInt16(maskTrailingOnes<uint16_t>(clusterBlocks(Copy))), NoHint,
+                      E.getInt1(Shares), E.getFalse(), E.getInt32(ForPair ? 2 : 0)});
   else
     Arguments.append({NoHint, E.getFalse()});
   const std::string Name = formatv("llvm.nvvm.cp.async.bulk.tensor.g2s.{0}tile.{1}d",

@@ -123,7 +123,7 @@ Value *lowerGridQuery(Emitter &E, const TileOp &Op, Value *Grid, bool Grouped) {
   if (const auto *Blocks = dyn_cast<NumBlocksOp>(&Op))
     return blockCount(E, Grid, Blocks->axis());
 
-  const unsigned Height = clusterBlocks(*Op.getFunction());
+  const unsigned Height = clusterBlocks(Op);
   const SmallVector<Value *> Counts = pieceCounts(E, *cast<PartitionOp>(Op.operand(0)), Height);
   Value *Number = pieceNumber(E, Grid, Op.operand(1), Height);
   if (const auto *Query = dyn_cast<PieceIndexOp>(&Op)) {

@@ -69,8 +69,6 @@ static Value *freeBarrier(Emitter &E, const RingUser &Stage) {
   return barrierAt(E, *Stage.ring(), stageOf(E, Stage), true);
 }
 
-static unsigned blocksOf(const Instruction &Op) { return clusterBlocks(*Op.getFunction()); }
-
 Value *pairRank(Emitter &E) {
   return E.CreateIntrinsic(Intrinsic::nvvm_read_ptx_sreg_cluster_ctarank, {});
 }
@@ -105,7 +103,7 @@ void initializeRings(Emitter &E, Function &Variant) {
   E.when(E.CreateIsNull(E.Thread), [&] {
     for (const RingOp *Ring : Guarded) {
       // The issuer frees a stage, or else each worker warp that reads it.
-      const unsigned Readers = Delegated.isOn(*Ring) ? 1 : E.Warps * blocksOf(*Ring);
+      const unsigned Readers = Delegated.isOn(*Ring) ? 1 : E.Warps * clusterBlocks(*Ring);
       for (const unsigned Stage : seq(RingStages.of(*Ring)))
         for (const bool Free : {false, true})
           E.CreateIntrinsic(
@@ -140,7 +138,7 @@ static void lowerReserve(Emitter &E, const ReserveOp &Op) {
   if (Op.ring()->mover() != Mover::CopyEngine)
     return;
   // For an issuer, both blocks of a pair fill their stage under the first one's barrier.
-  const unsigned Blocks = Delegated.isOn(*Op.ring()) ? blocksOf(Op) : 1;
+  const unsigned Blocks = Delegated.isOn(*Op.ring()) ? clusterBlocks(Op) : 1;
   E.ptx("@$0 mbarrier.arrive.expect_tx.shared::cta.b64 _, [$1], $2;", {},
         {Blocks == 2 ? E.CreateIsNull(pairRank(E)) : E.getTrue(), fullBarrier(E, Op),
          E.getInt32(Op.ring()->copiedBytes() * Blocks)});
@@ -154,10 +152,10 @@ static void lowerRelease(Emitter &E, const ReleaseOp &Op) {
     fenceBeforeSync(E);
   E.syncWarp();
   // In a cluster, tell all producers, or else the first block's issuer.
-  const unsigned Listeners = Op.ring()->mover() == Mover::CopyEngine ? blocksOf(Op) : 1;
+  const unsigned Listeners = Op.ring()->mover() == Mover::CopyEngine ? clusterBlocks(Op) : 1;
   Value *Acts =
       E.CreateAnd(E.CreateICmpULT(E.Lane, E.getInt32(Listeners)), E.CreateIsNotNeg(Op.cursor()));
-  if (blocksOf(Op) > 1)
+  if (clusterBlocks(Op) > 1)
     E.ptx("@$0 mbarrier.arrive.shared::cluster.b64 _, [$1];", {},
           {Acts, inBlock(E, Barrier, E.CreateAnd(E.Lane, Listeners - 1))});
   else

@@ -32,6 +32,7 @@ struct Range {
   static constexpr Range ofUnsigned(unsigned Bits) { return {0, powerOfTwo(Bits) - 1}; }
 
   bool isPoint() const { return Low == High; }
+  /// `!=` would mean the same, but becomes a 16-byte load that stalls the launch checks.
   bool isBounded() const { return High < Limit; }
   bool contains(Integer X) const { return Low <= X && X <= High; }
   bool contains(const Range &Other) const { return Low <= Other.Low && Other.High <= High; }

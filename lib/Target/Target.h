@@ -59,6 +59,7 @@ struct Target {
   /// TMA, and with it `stmatrix`, `elect` and `griddepcontrol`.
   bool hasCopyEngine() const { return Sm >= 90; }
   bool canTradeRegisters() const { return Sm >= 90 && IsSpecific; }
+  bool hasWarpgroupProducts() const { return Sm == 90 && IsSpecific; }
   bool hasTensorMemory() const { return Sm >= 100 && Sm < 120 && IsSpecific; }
 
   /// The best engine that accepts a product; null if none does.

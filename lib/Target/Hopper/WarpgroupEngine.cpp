@@ -58,7 +58,7 @@ class WarpgroupEngine final : public Engine {
   StringRef name() const override { return "wgmma"; }
 
   bool accepts(const MmaOp &Product, const Target &Machine, unsigned Warps) const override {
-    return Machine.Sm == 90 && Machine.IsSpecific && Warps >= GroupWarps && !Product.isScaled() &&
+    return Machine.hasWarpgroupProducts() && Warps >= GroupWarps && !Product.isScaled() &&
            shapeOf(&Product)[0] > GroupRows / 2 &&
            !is_contained({Format::F32, Format::F64, Format::E2M1}, Product.format(0));
   }
