@@ -3,6 +3,7 @@
 #include "Lower/Lower.h"
 
 #include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/PatternMatch.h"
 
@@ -31,10 +32,46 @@ static void maskShift(Instruction &I) {
     I.setOperand(1, IRBuilder<>(&I).CreateAnd(I.getOperand(1), 63));
 }
 
+static std::optional<StringRef> ptxOf(const Value *V) {
+  const auto *Call = dyn_cast<CallInst>(V);
+  if (!Call || !Call->isInlineAsm())
+    return std::nullopt;
+  return cast<InlineAsm>(Call->getCalledOperand())->getAsmString();
+}
+
+/// The same 32 bits, in a form that neither LLVM nor ptxas takes for a constant.
+static Value *disguise(Value *Known, Function &Entry) {
+  IRBuilder<> B(&*Entry.getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
+  Value *Blocks = B.CreateCall(InlineAsm::get(FunctionType::get(B.getInt32Ty(), false),
+                                              "mov.u32 $0, %nctaid.x;", "=r", false));
+  // A grid has fewer than 2^31 blocks along x.
+  Value *Zero = B.CreateLShr(Blocks, 31);
+  return B.CreateBitCast(B.CreateXor(Zero, B.CreateBitCast(Known, B.getInt32Ty())),
+                         Known->getType());
+}
+
+/// ptxas 13.0 mishandles constants among wgmma's sums. Lowering keeps out those that it sees, but
+/// LLVM finds more, as when a guard fixes the number of a loop's trips.
+static void hideConstantSums(Instruction &I) {
+  if (!ptxOf(&I).value_or("").starts_with("wgmma.mma_async"))
+    return;
+  auto &Product = cast<CallInst>(I);
+  for (Use &Sum :
+       drop_begin(Product.args(), Product.arg_size() - Product.getType()->getStructNumElements())) {
+    // Sums may pass through an empty statement, which holds them before the fence.
+    Use *Start = &Sum;
+    if (auto *Part = dyn_cast<ExtractValueInst>(Sum); Part && ptxOf(Part->getOperand(0)) == "")
+      Start = &cast<CallInst>(Part->getOperand(0))->getArgOperandUse(Part->getIndices()[0]);
+    if (isa<ConstantInt, ConstantFP>(*Start))
+      Start->set(disguise(*Start, *I.getFunction()));
+  }
+}
+
 void polishEntries(Module &M) {
   for (Function &Entry : M)
     if (Entry.hasFnAttribute("tile-warps"))
       for (Instruction &I : make_early_inc_range(instructions(Entry))) {
+        hideConstantSums(I);
         maskShift(I);
         widenInPlace(I);
       }

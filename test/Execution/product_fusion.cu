@@ -75,6 +75,17 @@ using input = tile::view<const f16, 2>;
   tile::store(c, {tile::bid(0), 0}, tile::extract<64, 8>(sums, {0, 0}));
 }
 
+// The same, where only a guard says that there is one trip.
+[[tile::kernel]] void guarded_trip(input a, input b, tile::view<float, 2> c, int trips) {
+  if (trips != 1)
+    return;
+  auto sums = tile::full<64, 16>(5.0f);
+  for (int k = 0; k < trips; ++k)
+    sums = tile::mma(tile::load<64, 16>(a, {tile::bid(0), k}),
+                     tile::transpose(tile::load<16, 16>(b, {0, k})), sums);
+  tile::store(c, {tile::bid(0), 0}, tile::extract<64, 8>(sums, {0, 0}));
+}
+
 int main() {
   const int m = 260, n = 72, k = 200;
   const auto a = small_matrix<f16>(1, m, k), b1 = small_matrix<f16>(2, n, k),
@@ -110,6 +121,10 @@ int main() {
   launched("one_trip", tile::launch(one_trip, {.grid = {5}}, a, b1, part));
   expect_matrix("one_trip", part,
                 [](int i, int j) { return 3 + (i / 64 == 2 ? 0 : small_product(1, 2, i, j, 16)); });
+
+  launched("guarded_trip", tile::launch(guarded_trip, {.grid = {5}}, a, b1, part, 1));
+  expect_matrix("guarded_trip", part,
+                [](int i, int j) { return 5 + small_product(1, 2, i, j, 16); });
 
   const auto shift = matrix<f16>(64, 64, [](int i, int j) { return i == (j + 9) % 64; });
   auto x = small_matrix<f16>(6, 100, 64);
