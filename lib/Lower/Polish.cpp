@@ -32,11 +32,13 @@ static void maskShift(Instruction &I) {
     I.setOperand(1, IRBuilder<>(&I).CreateAnd(I.getOperand(1), 63));
 }
 
+/// The text of a statement from `Emitter::ptx`. Those all clobber memory, which a user's may not.
 static std::optional<StringRef> ptxOf(const Value *V) {
   const auto *Call = dyn_cast<CallInst>(V);
-  if (!Call || !Call->isInlineAsm())
+  const auto *Assembly = Call ? dyn_cast<InlineAsm>(Call->getCalledOperand()) : nullptr;
+  if (!Assembly || !Assembly->getConstraintString().contains("{memory}"))
     return std::nullopt;
-  return cast<InlineAsm>(Call->getCalledOperand())->getAsmString();
+  return Assembly->getAsmString();
 }
 
 /// The same 32 bits, in a form that neither LLVM nor ptxas takes for a constant.
