@@ -105,10 +105,21 @@ unsigned alignedRun(const AccessOp &Access) {
   return Run;
 }
 
-unsigned vectorRun(const AccessOp &Access) {
-  return is_contained(alignedViews(*Access.getFunction()), Access.view()->argument())
-             ? alignedRun(Access)
+unsigned viewRun(const AccessOp &Access) {
+  const Function &Variant = *Access.getFunction();
+  return is_contained(alignedViews(Variant), Access.view()->argument())
+             ? longestRun(Variant, elementBytes(Access))
              : 1;
+}
+
+unsigned vectorRun(const AccessOp &Access) { return std::min(alignedRun(Access), viewRun(Access)); }
+
+bool mayEndWithin(const AccessOp &Access, unsigned Run) {
+  return knownDivisor(Access.axis(Access.rank() - 1).End) % Run != 0;
+}
+
+bool endsRagged(const AccessOp &Access, unsigned Run) {
+  return isRagged(*Access.getFunction()) && mayEndWithin(Access, Run);
 }
 
 /// Whether lowering gives all the elements of a line along an axis one and the same register.

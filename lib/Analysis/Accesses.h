@@ -33,6 +33,15 @@ unsigned alignedRun(const AccessOp &Access);
 /// The same, in the variant that the access is in.
 unsigned vectorRun(const AccessOp &Access);
 
+/// The longest run that the variant's alignment of the access's view allows; 1 if it has none.
+unsigned viewRun(const AccessOp &Access);
+
+/// Whether the access's window may end inside a run of this length, were its variant ragged.
+bool mayEndWithin(const AccessOp &Access, unsigned Run);
+
+/// Whether it may in the variant that it is in.
+bool endsRagged(const AccessOp &Access, unsigned Run);
+
 inline bool movesWholeVectors(const AccessOp &Access) {
   return vectorRun(Access) * elementBytes(Access) == VectorBytes;
 }

@@ -2,6 +2,7 @@
 
 #include "IR/Variant.h"
 #include "IR/Diagnostics.h"
+#include "IR/Layout.h"
 
 #include "llvm/ADT/StringExtras.h"
 
@@ -19,6 +20,13 @@ SmallVector<unsigned> alignedViews(const Function &Variant) {
 }
 
 bool isForSplitSectors(const Function &Variant) { return Variant.hasFnAttribute(SplitAttribute); }
+
+bool isRagged(const Function &Variant) { return Variant.hasFnAttribute(RaggedAttribute); }
+
+unsigned longestRun(const Function &Variant, unsigned ElementBytes) {
+  return std::min<unsigned>(perVector(ElementBytes),
+                            Variant.getFnAttributeAsParsedInteger(RaggedAttribute, VectorBytes));
+}
 
 void explain(const Instruction &At, const Twine &Choice) {
   if (!At.getFunction()->hasFnAttribute(FallbackAttribute))

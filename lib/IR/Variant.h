@@ -11,7 +11,8 @@ inline constexpr llvm::StringLiteral AlignedAttribute = "tile-aligned",
                                      OriginAttribute = "tile-origin",
                                      FallbackAttribute = "tile-fallback",
                                      SplitAttribute = "tile-split-sectors",
-                                     SeparateAttribute = "tile-separate-views";
+                                     SeparateAttribute = "tile-separate-views",
+                                     RaggedAttribute = "tile-ragged";
 
 /// Whether a variant exists only to pair its blocks: see `KernelVariant::ForSplitSectors`.
 bool isForSplitSectors(const llvm::Function &Variant);
@@ -19,7 +20,13 @@ bool isForSplitSectors(const llvm::Function &Variant);
 /// The arguments that a variant takes to be aligned along their last axis.
 llvm::SmallVector<unsigned> alignedViews(const llvm::Function &Variant);
 
-/// A remark on a choice. Those on a general variant are left out if there is a fast one.
+/// Whether the rows of a variant's aligned views may end inside a vector.
+bool isRagged(const llvm::Function &Variant);
+
+/// The most elements of this size that a variant moves at once in an aligned view.
+unsigned longestRun(const llvm::Function &Variant, unsigned ElementBytes);
+
+/// A remark on a choice. Only the best variant's are shown.
 void explain(const llvm::Instruction &At, const llvm::Twine &Choice);
 
 /// The same for a fast path that is lost. Shown under `-Rpass-missed=tile`.

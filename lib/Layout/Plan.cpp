@@ -179,13 +179,25 @@ SharedType *aliasType(const Instruction &Change, const SharedType &Source) {
   return Alias && Alias->swizzle() == Source.swizzle() ? Alias : nullptr;
 }
 
+/// Whether a product's two operands cannot both lie in shared memory, so that the first has to come
+/// from registers.
+static bool overflowsSharedMemory(const MmaOp &Product) {
+  const auto Bytes = [](const Value *Tile) {
+    return tileType(Tile)->size() * bytesOf(tileType(Tile)->element());
+  };
+  return Bytes(Product.a()) + Bytes(Product.b()) > Target::of(*Product.getFunction()).sharedBytes();
+}
+
 SharedType *fetchedAs(const Value *Tile) {
   if (isa<PermuteOp, ReshapeOp>(Tile)) {
     const SharedType *Source = fetchedAs(cast<TileOp>(Tile)->operand(0));
     return Source ? aliasType(*cast<Instruction>(Tile), *Source) : nullptr;
   }
   const auto *Load = dyn_cast<LoadOp>(Tile);
-  if (!Load || shapeOf(Load).size() < 2)
+  if (!Load || shapeOf(Load).size() < 2 || any_of(Load->users(), [&](const User *To) {
+        const auto *Product = dyn_cast<MmaOp>(To);
+        return Product && Product->a() == Load && overflowsSharedMemory(*Product);
+      }))
     return nullptr;
   SharedType *Place =
       SharedType::swizzled(Load->tile(), contiguousAxis(*Load).value_or(shapeOf(Load).size() - 1));
@@ -234,7 +246,7 @@ public:
     for (const MmaOp *Product : Products) {
       const std::optional<Layout> Factor =
           engineOf(*Product).registerFactor(*Product, Plan[Product]);
-      if (Factor && !Factor->replicaMask() && !fetchedAs(Product->a()))
+      if (Factor && (!Factor->replicaMask() || overflowsSharedMemory(*Product)) && !fetchedAs(Product->a()))
         offer(Product->a(), *Factor);
       if (Product->isScaled() && keepsScalesInRegisters(*Product))
         for (const unsigned Side : {0, 1})

@@ -219,10 +219,7 @@ Shape Patches::patchedShape(const Value *Tile) const {
   return Extents;
 }
 
-static unsigned runOf(const LoadOp &Load) {
-  const bool IsAligned = is_contained(alignedViews(*Load.getFunction()), Load.view()->argument());
-  return IsAligned ? windowRun(Load) : 1;
-}
+static unsigned runOf(const LoadOp &Load) { return std::min(windowRun(Load), viewRun(Load)); }
 
 bool Patches::choosePatch(WarpRange &Warps) {
   const unsigned Inner = Part.size() - 1;

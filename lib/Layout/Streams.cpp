@@ -27,7 +27,8 @@ static void padAfterwards(LoadOp &Load) {
   Load.setArgOperand(2, Constant::getNullValue(Padding->getType()));
   SmallVector<Value *> Inputs = {&Load, Padding};
   // Asking for each vector, and not for each element, saves most of the comparisons.
-  const unsigned Run = vectorRun(Load), Inner = *contiguousAxis(Load);
+  const unsigned Run = endsRagged(Load, vectorRun(Load)) ? 1 : vectorRun(Load);
+  const unsigned Inner = *contiguousAxis(Load);
   for (const AccessAxis &Axis : Load.axes()) {
     const unsigned Extent = Axis.TileAxis < 0 ? 1 : shapeOf(&Load)[Axis.TileAxis];
     auto InTile = [&](Value *Bound) {

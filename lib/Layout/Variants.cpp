@@ -3,6 +3,7 @@
 #include "Layout/Variants.h"
 #include "Analysis/Accesses.h"
 #include "Analysis/Indices.h"
+#include "IR/CollectiveOps.h"
 #include "IR/Diagnostics.h"
 #include "IR/Kernel.h"
 #include "IR/Variant.h"
@@ -83,13 +84,73 @@ static bool gainsBySeparateViews(Function &Kernel) {
   });
 }
 
-static Function *addVariant(Function &Kernel, StringRef Suffix) {
+/// Whether a kernel without products does so much with each element that loads hardly count.
+static bool isBoundByArithmetic(Function &Kernel) {
+  constexpr uint64_t MostStepsPerElement = 64;
+  uint64_t Moved = 0, Steps = 0;
+  for (const Instruction &I : instructions(Kernel))
+    if (const auto *Access = dyn_cast<AccessOp>(&I))
+      Moved += product_of(movedShape(*Access));
+    else if (const auto *Map = dyn_cast<MapOp>(&I))
+      Steps += product_of(shapeOf(Map)) * uint64_t{Map->function()->getInstructionCount() - 1};
+  return Steps > MostStepsPerElement * Moved || any_of(instructions(Kernel), IsaPred<SortOp>);
+}
+
+/// The accesses to these views for whose sake a kernel gets ragged variants. Each of those costs
+/// time to compile, so there are none where rows are unlikely to be odd, or it would matter little.
+static SmallVector<AccessOp *> accessesToOddRows(Function &Kernel,
+                                                 const std::set<unsigned> &Views) {
+  const bool Multiplies = hasProducts(Kernel);
+  if (Multiplies ? loadsBesideProducts(Kernel).empty() : isBoundByArithmetic(Kernel))
+    return {};
+  SmallVector<AccessOp *> Accesses = collect<AccessOp>(Kernel);
+  erase_if(Accesses, [&](const AccessOp *Access) {
+    // A factor that takes its rows whole, as in attention, has a tile made to fit them.
+    const bool TakesWholeRows = isa<Constant>(Access->axis(Access->rank() - 1).Offset);
+    return !Views.contains(Access->view()->argument()) || (Multiplies && TakesWholeRows) ||
+           !mayEndWithin(*Access, perVector(elementBytes(*Access)));
+  });
+  return Accesses;
+}
+
+static std::string listOf(const std::set<unsigned> &Views) {
+  return join(map_range(Views, [](unsigned View) { return utostr(View); }), ",");
+}
+
+static Function *addVariant(Function &Kernel, const Twine &Suffix) {
   ValueToValueMapTy Map;
   Function *Variant = CloneFunction(&Kernel, Map);
   Variant->setName(Kernel.getName() + "$" + Suffix);
   Variant->setComdat(nullptr);
   Variant->addFnAttr(OriginAttribute, Kernel.getName());
   return Variant;
+}
+
+/// Adds a ragged variant for each step of alignment in which the narrowest elements have runs.
+static void addRaggedVariants(Function &Kernel, std::set<unsigned> Views, bool Separates) {
+  if (accessesToOddRows(Kernel, Views).empty())
+    return;
+  // Only what a loop of products fetches ahead has to be aligned.
+  if (hasProducts(Kernel)) {
+    const SmallVector<LoadOp *> Beside = loadsBesideProducts(Kernel);
+    std::erase_if(Views, [&](unsigned View) {
+      return none_of(Beside, [&](const LoadOp *Load) { return Load->view()->argument() == View; });
+    });
+  }
+  unsigned Narrowest = VectorBytes;
+  for (const AccessOp *Access : collect<AccessOp>(Kernel))
+    if (Views.contains(Access->view()->argument()))
+      Narrowest = std::min(Narrowest, elementBytes(*Access));
+  for (const unsigned Step : {16U, 8U, 4U}) {
+    if (Step <= Narrowest)
+      break;
+    Function *Ragged = addVariant(Kernel, "ragged" + Twine(Step));
+    Ragged->addFnAttr(AlignedAttribute, listOf(Views));
+    Ragged->addFnAttr(RaggedAttribute, utostr(Step / Narrowest));
+    Ragged->addFnAttr(FallbackAttribute);
+    if (Separates)
+      Ragged->addFnAttr(SeparateAttribute);
+  }
 }
 
 bool makeVariants(Function &Kernel) {
@@ -105,8 +166,7 @@ bool makeVariants(Function &Kernel) {
     }
 
   const std::set<unsigned> Views = viewsWorthAligning(Kernel);
-  const std::string Aligned =
-      join(map_range(Views, [](unsigned View) { return utostr(View); }), ",");
+  const std::string Aligned = listOf(Views);
   if (!Views.empty() && mightMulticast(Kernel)) {
     Function *Paired = addVariant(Kernel, "paired");
     Paired->addFnAttr(AlignedAttribute, Aligned);
@@ -126,6 +186,7 @@ bool makeVariants(Function &Kernel) {
     if (Separates)
       Fast->addFnAttr(FallbackAttribute);
   }
+  addRaggedVariants(Kernel, Views, Separates);
   Function *General = addVariant(Kernel, "general");
   if (!Views.empty())
     General->addFnAttr(FallbackAttribute);

@@ -57,9 +57,8 @@ static bool isNative(const Target &Machine, AtomicKind Kind, const Type *Element
 /// Updates an element in a loop of compare-and-swap. The narrowest swap has 16 bits, so a byte's
 /// neighbour is swapped for itself.
 static Value *updateBySwapping(Emitter &E, const AtomicOp &Atomic, Value *Pointer,
-                               const Point &Register) {
+                               Value *Operand, Value *Expected) {
   const StringRef Scope = scopeName(Atomic);
-  Value *Operand = E.element(Atomic.value(), Register);
   Type *Element = Operand->getType(), *Bits = E.getIntNTy(8 * bytesOf(Element));
   const unsigned Width = std::max(16U, 8 * bytesOf(Element));
   Type *Word = E.getIntNTy(Width);
@@ -80,7 +79,7 @@ static Value *updateBySwapping(Emitter &E, const AtomicOp &Atomic, Value *Pointe
   Value *Old = E.CreateBitCast(OldBits, Element), *New = nullptr;
   if (Atomic.kind() == AtomicKind::CompareExchange)
     New = E.CreateSelect(
-        E.CreateICmpEQ(OldBits, E.CreateBitCast(E.element(Atomic.expected(), Register), Bits)),
+        E.CreateICmpEQ(OldBits, E.CreateBitCast(Expected, Bits)),
         Operand, Old);
   else
     New = buildAtomicRMWValue(operationOf(Atomic.kind(), Element->isFloatingPointTy()), E, Old,
@@ -165,16 +164,16 @@ Fragment lowerAtomic(Emitter &E, const AtomicOp &Atomic) {
   if (releases(Atomic))
     E.CreateFence(AtomicOrdering::AcquireRelease, Scope);
   Fragment Old = Fragment::like(&Atomic);
-  auto Update = [&](const Point &Register, Value *Pointer) -> Value * {
+  const bool Compares = Atomic.kind() == AtomicKind::CompareExchange;
+  auto Update = [&](Value *Pointer, Value *Operand, Value *Wanted) -> Value * {
     if (is_contained({AtomicKind::Load, AtomicKind::Store}, Atomic.kind()))
-      return moveAtomically(E, Atomic, Pointer, E.element(Atomic.value(), Register));
+      return moveAtomically(E, Atomic, Pointer, Operand);
     if (!isNative(E.Machine, Atomic.kind(), Element))
-      return updateBySwapping(E, Atomic, Pointer, Register);
-    Value *Operand = E.element(Atomic.value(), Register);
-    if (Atomic.kind() != AtomicKind::CompareExchange)
+      return updateBySwapping(E, Atomic, Pointer, Operand, Wanted);
+    if (!Compares)
       return E.CreateAtomicRMW(operationOf(Atomic.kind(), Element->isFloatingPointTy()), Pointer,
                                Operand, {}, Relaxed, Scope);
-    Value *Expected = E.CreateBitCast(E.element(Atomic.expected(), Register), Bits);
+    Value *Expected = E.CreateBitCast(Wanted, Bits);
     Value *Outcome = E.CreateAtomicCmpXchg(Pointer, Expected, E.CreateBitCast(Operand, Bits), {},
                                            Relaxed, Relaxed, Scope);
     return E.CreateBitCast(E.CreateExtractValue(Outcome, 0), Element);
@@ -188,10 +187,18 @@ Fragment lowerAtomic(Emitter &E, const AtomicOp &Atomic) {
     const SmallVector<Value *> Results = E.valuesWhen(Touched, [&] {
       SmallVector<Value *> Each;
       for (Point At = Register; Each.size() < Access.Run; At[Access.Inner] += 1)
-        Each.push_back(Update(At, E.CreateConstGEP1_32(Element, Pointer, Each.size())));
+        Each.push_back(Update(E.CreateConstGEP1_32(Element, Pointer, Each.size()), E.element(Atomic.value(), At), Compares ? E.element(Atomic.expected(), At) : nullptr));
       return Each;
     });
     Old.setRun(Register, Access.Inner, Results);
+  });
+  // Only reductions have runs, and so tails.
+  Access.forEachTail({}, [&](const Tail &Last) {
+    const SmallVector<Value *> Operands =
+        isTile(Atomic.value()) ? Last.pick(E, E.fragment(Atomic.value()), Access.Inner)
+                               : SmallVector<Value *>(Access.Run, Atomic.value());
+    for (const auto [Place, Operand] : zip(Last.Elements, Operands))
+      E.when(Place.second, [&] { Update(Place.first, Operand, nullptr); });
   });
   if (acquires(Atomic))
     E.CreateFence(AtomicOrdering::AcquireRelease, Scope);

@@ -2,6 +2,7 @@
 
 #include "Analysis/Accesses.h"
 #include "IR/TensorOps.h"
+#include "IR/Variant.h"
 #include "Lower/Operations.h"
 
 #include "llvm/ADT/SmallVectorExtras.h"
@@ -157,7 +158,7 @@ static void copyByEngine(Emitter &E, const CopyOp &Copy, const SharedTile &Into)
               {E.plus(Skipped(Skip[0]), Row), E.plus(Skipped(Skip[1]), Column)});
 }
 
-/// Starts `cp.async`s. One that is told to read no bytes writes zeros.
+/// Starts `cp.async`s. One that is told to read fewer bytes writes zeros for the rest.
 static void copyByThreads(Emitter &E, const AccessOp &Fetch, const SharedTile &Into,
                           unsigned Warps) {
   const ArrayRef<unsigned> Extents = Into.Type->shape();
@@ -167,13 +168,12 @@ static void copyByThreads(Emitter &E, const AccessOp &Fetch, const SharedTile &I
   GlobalAccess Access(E, Fetch, Part);
   const unsigned Bytes = Access.Run * elementBytes(Fetch);
   assert(Access.Run == vectorRun(Fetch) && "the indices of a copy differ within a run");
-  Access.forEachRun([&](const Point &Register, Value *From, Value *Touched) {
+  Access.forEachPartialRun([&](const Point &Register, Value *From, Value *Touched) {
     E.ptx(formatv("@$0 cp.async.{0}.shared.global [$1], [$2], {1}, $3;",
                   Bytes == VectorBytes ? "cg" : "ca", Bytes),
           {},
           {E.both(E.isFirstReplica(Held), E.isInside(Held, Extents, Register)),
-           Addresses.of(Register), From,
-           E.CreateSelect(Touched, E.getInt32(Bytes), E.getInt32(0))});
+           Addresses.of(Register), From, Touched});
   });
 }
 
@@ -265,6 +265,11 @@ void lowerStagedStore(Emitter &E, const AccessOp &Store) {
   Value *Own =
       E.plus(E.CreateMul(E.Warp, E.getInt32(Buffers * StagingBytes)), SharedOffset.of(Store));
 
+  // A ragged variant asks nothing of a product's result, which may be aligned all the same.
+  const bool MayBeAligned =
+      isRagged(*Store.getFunction()) && viewRun(Store) == 1 && alignedRun(Store) > 1;
+  Value *IsAligned = MayBeAligned ? hasAlignedRows(E, Store) : E.getFalse();
+
   unsigned Turn = 0;
   for (const Point &Corner : Whole.Points) {
     if (any_of(zip(Corner, Size), [](auto Each) { return std::get<0>(Each) % std::get<1>(Each); }))
@@ -289,14 +294,18 @@ void lowerStagedStore(Emitter &E, const AccessOp &Store) {
       continue;
     }
     E.syncWarp();
-    forEachBand(E, vectorRun(Store), Buffer, 1,
-                [&](Fragment &Part, const SharedTile &Band, ArrayRef<Value *> Shift) {
-                  readShared(E, Band, Part);
-                  SmallVector<Value *, 4> Sum;
-                  for (const auto [Own, By] : zip(Start, Shift))
-                    Sum.push_back(E.plus(Own, By));
-                  storeGlobal(E, cast<StoreOp>(Store), Part, Sum);
-                });
+    auto Pass = [&](unsigned Run, auto Write) {
+      forEachBand(E, Run, Buffer, 1,
+                  [&](Fragment &Part, const SharedTile &Band, ArrayRef<Value *> Shift) {
+                    readShared(E, Band, Part);
+                    SmallVector<Value *, 4> Sum;
+                    for (const auto [Own, By] : zip(Start, Shift))
+                      Sum.push_back(E.plus(Own, By));
+                    Write(E, cast<StoreOp>(Store), Part, Sum);
+                  });
+    };
+    E.updateWhen(IsAligned, {}, [&] { Pass(alignedRun(Store), storeAligned); });
+    E.updateWhen(E.CreateNot(IsAligned), {}, [&] { Pass(vectorRun(Store), storeGlobal); });
   }
 }
 

@@ -6,13 +6,17 @@
 #include "IR/Variant.h"
 #include "Lower/Operations.h"
 
+#include "llvm/ADT/SetVector.h"
+
+#include <map>
+
 using namespace llvm;
 
 namespace tilec {
 
 GlobalAccess::GlobalAccess(Emitter &E, const AccessOp &Access, const Fragment &Part,
                            ArrayRef<Value *> Shift)
-    : E(E), Access(Access), Part(Part), Axes(Access.axes()) {
+    : IsRagged(isRagged(*Access.getFunction())), IsContiguous(viewRun(Access) > 1), E(E), Access(Access), Part(Part), Axes(Access.axes()) {
   for (AccessAxis &Axis : Axes)
     if (Axis.TileAxis >= 0 && !Shift.empty())
       Axis.Offset = E.plus(Axis.Offset, E.CreateZExt(Shift[Axis.TileAxis], E.getInt64Ty()));
@@ -42,9 +46,7 @@ std::pair<Value *, Value *> GlobalAccess::locate(unsigned Index, const Point &Re
   if (!IsNew)
     return Known->second;
 
-  const unsigned View = Access.view()->argument();
-  const bool IsUnit =
-      Index + 1 == Access.rank() && is_contained(alignedViews(*Access.getFunction()), View);
+  const bool IsUnit = Index + 1 == Access.rank() && IsContiguous;
   Value *Stride = IsUnit ? nullptr : E.strideOf(*Access.view(), Axes.front().Offset, Index);
   auto Scale = [&](Value *Count) { return IsUnit ? Count : E.CreateMul(Count, Stride); };
   Value *Own = Axis.TileAxis < 0 ? E.getInt32(0) : E.origin(Part.Held, Axis.TileAxis);
@@ -69,7 +71,24 @@ std::pair<Value *, Value *> GlobalAccess::locate(unsigned Index, const Point &Re
                                       E.CreateICmpSGT(InTile(Axis.End), E.getInt32(Step)))};
 }
 
-void GlobalAccess::forEachRun(function_ref<void(const Point &, Value *, Value *)> Visit) {
+bool GlobalAccess::hasTails() const { return IsRagged && mayEndWithin(Access, Run); }
+
+GlobalAccess GlobalAccess::cut(bool ToTail) const {
+  GlobalAccess Piece = *this;
+  AccessAxis &Last = Piece.Axes.back();
+  (ToTail ? Last.Begin : Last.End) = E.CreateAnd(Last.End, -int64_t{Run});
+  Piece.IsRagged = false;
+  Piece.Located.clear();
+  return Piece;
+}
+
+Value *GlobalAccess::tailLength() const {
+  return E.CreateAnd(E.CreateTrunc(Axes.back().End, E.getInt32Ty()), Run - 1);
+}
+
+void GlobalAccess::forEachRun(RunVisitor Visit) {
+  if (hasTails())
+    return cut(/*ToTail=*/false).forEachRun(Visit);
   Value *Base = E.addressOf(*Access.view(), Axes.front().Offset);
   Value *Acts = Access.writes() ? E.isFirstReplica(Part.Held) : E.getTrue();
   for (const Point &Register : Part.Points) {
@@ -87,6 +106,73 @@ void GlobalAccess::forEachRun(function_ref<void(const Point &, Value *, Value *)
     Visit(Register, Pointer,
           isa<Constant>(Mask) ? E.both(Touched, Mask) : E.CreateLogicalAnd(Touched, Mask));
   }
+}
+
+void GlobalAccess::forEachPartialRun(RunVisitor Visit) {
+  Value *Bytes = E.getInt32(Run * elementBytes(Access));
+  GlobalAccess Started = *this;
+  Started.IsRagged = false;
+  std::optional<GlobalAccess> Whole;
+  if (hasTails())
+    Whole.emplace(cut(/*ToTail=*/false));
+  Started.forEachRun([&](const Point &Register, Value *Pointer, Value *Touched) {
+    Value *Own = !Whole ? Bytes
+                        : E.CreateSelect(Whole->locate(Access.rank() - 1, Register).second, Bytes,
+                                         E.CreateMul(tailLength(), E.getInt32(elementBytes(Access))));
+    Visit(Register, Pointer, E.CreateSelect(Touched, Own, E.getInt32(0)));
+  });
+}
+
+void GlobalAccess::forEachTail(MutableArrayRef<Value *> Carried,
+                               function_ref<void(const Tail &)> Visit) {
+  if (!hasTails())
+    return;
+  GlobalAccess Tails = cut(/*ToTail=*/true);
+  SmallSetVector<Value *, 8> Columns;
+  for (const Point &Register : Part.Points)
+    if (Register[Inner] % Run == 0)
+      Columns.insert(Tails.locate(Access.rank() - 1, Register).second);
+  // The index of a register that is not touched may be poison.
+  Value *HasTail = E.getFalse();
+  for (Value *Column : Columns)
+    HasTail = E.CreateOr(E.CreateFreeze(Column), HasTail);
+  E.updateWhen(HasTail, Carried, [&] {
+    struct Row {
+      Tail Found;
+      Value *Pointer = nullptr, *Touched = nullptr;
+    };
+    std::map<Point, Row> Rows;
+    Tails.forEachRun([&](const Point &Register, Value *Pointer, Value *Touched) {
+      // A row has one tail, unless its runs have indices of their own.
+      Point Key = Register;
+      Key[Inner] = Axes.back().TileAxis < 0 ? Register[Inner] : 0;
+      Row &Own = Rows[Key];
+      Own.Found.Runs.emplace_back(Register, Touched);
+      Own.Pointer = Own.Pointer ? E.CreateSelect(Touched, Pointer, Own.Pointer) : Pointer;
+      Own.Touched = Own.Touched ? E.CreateOr(Touched, Own.Touched) : Touched;
+    });
+    for (Row &Own : make_second_range(Rows)) {
+      for (const unsigned Step : seq(Run - 1))
+        Own.Found.Elements.emplace_back(
+            E.CreatePtrAdd(Own.Pointer, E.getInt64(Step * elementBytes(Access))),
+            Step == 0 ? Own.Touched
+                      : E.both(Own.Touched, E.CreateICmpUGT(tailLength(), E.getInt32(Step))));
+      Visit(Own.Found);
+    }
+  });
+}
+
+SmallVector<Value *> Tail::pick(Emitter &E, const Fragment &From, unsigned Inner) const {
+  SmallVector<Value *> Words;
+  for (const auto &[First, IsTail] : Runs) {
+    const SmallVector<Value *> Own = E.pack(From.run(First, Inner, Elements.size() + 1));
+    if (Words.empty())
+      Words = Own;
+    else
+      for (const auto [Word, New] : zip(Words, Own))
+        Word = E.CreateSelect(IsTail, New, Word);
+  }
+  return E.unpack(Words, From.Values.front()->getType());
 }
 
 Fragment scalarFragment(Emitter &E, Value *Scalar) {
@@ -147,6 +233,50 @@ static void inBestRuns(Emitter &E, const AccessOp &Access, const Fragment &Part,
   });
 }
 
+/// The runs of a fragment, packed.
+static SmallVector<Value *> wordsOf(Emitter &E, const Fragment &Part, unsigned Axis, unsigned Run) {
+  SmallVector<Value *> Words;
+  for (const Point &First : Part.Points)
+    if (First[Axis] % Run == 0)
+      Words.append(E.pack(Part.run(First, Axis, Run)));
+  return Words;
+}
+
+/// Calls back with the words of a fragment's runs, which it may change. Ways that meet as whole
+/// words do not have to wait for their loads.
+static void updateWords(Emitter &E, Fragment &Part, unsigned Axis, unsigned Run,
+                        function_ref<void(MutableArrayRef<Value *>)> Update) {
+  Type *Element = Part.Values.front()->getType();
+  SmallVector<Value *> Words = wordsOf(E, Part, Axis, Run);
+  Update(Words);
+  ArrayRef<Value *> Rest = Words;
+  const size_t Each = Words.size() * Run / Part.Points.size();
+  for (const Point &First : Part.Points)
+    if (First[Axis] % Run == 0) {
+      Part.setRun(First, Axis, E.unpack(Rest.take_front(Each), Element));
+      Rest = Rest.drop_front(Each);
+    }
+}
+
+static void loadTails(Emitter &E, GlobalAccess &Access, Fragment &Into, Value *Padding) {
+  updateWords(E, Into, Access.Inner, Access.Run, [&](MutableArrayRef<Value *> Words) {
+    Access.forEachTail(Words, [&](const Tail &Last) {
+      SmallVector<Value *> Loaded;
+      for (const auto &[Pointer, Touched] : Last.Elements)
+        Loaded.append(E.loadIf(Touched, Pointer, 1, Padding));
+      Loaded.push_back(Padding);
+      const SmallVector<Value *> New = E.pack(Loaded);
+      for (const auto &[First, IsTail] : Last.Runs) {
+        const size_t Before = count_if(
+            ArrayRef(Into.Points).take_front(Into.Held.indexOf(First, Into.Extents)),
+            [&](const Point &At) { return At[Access.Inner] % Access.Run == 0; });
+        for (const auto [Word, Own] : zip(Words.slice(Before * New.size(), New.size()), New))
+          Word = E.CreateSelect(IsTail, Own, Word);
+      }
+    });
+  });
+}
+
 void loadGlobal(Emitter &E, const AccessOp &Load, Fragment &Into, ArrayRef<Value *> Shift) {
   auto Move = [&](GlobalAccess &Access) {
     Access.forEachRun([&](const Point &Register, Value *Pointer, Value *Touched) {
@@ -156,37 +286,56 @@ void loadGlobal(Emitter &E, const AccessOp &Load, Fragment &Into, ArrayRef<Value
       else
         Into.setRun(Register, Access.Inner, Loaded);
     });
+    if (Access.hasTails())
+      loadTails(E, Access, Into, Load.operand(2));
   };
   const unsigned Run = likelyRun(Load, Into);
   if (Run == 1)
     return inBestRuns(E, Load, Into, Shift, {}, Move);
 
-  // The two ways meet as whole words, so that neither has to wait for its loads.
   const unsigned Axis = Consecutive.of(Load);
-  const auto Firsts = to_vector(
-      make_filter_range(Into.Points, [&](const Point &At) { return At[Axis] % Run == 0; }));
-  Type *Element = Load.view()->type()->element();
-  const SmallVector<Value *> Blank = E.pack(SmallVector<Value *>(Run, UndefValue::get(Element)));
-  SmallVector<Value *> Words(Firsts.size() * Blank.size(), UndefValue::get(Blank[0]->getType()));
-  inBestRuns(E, Load, Into, Shift, Words, [&](GlobalAccess &Access) {
-    Move(Access);
-    for (const auto [Index, First] : enumerate(Firsts))
-      copy(E.pack(Into.run(First, Axis, Run)), Words.begin() + Index * Blank.size());
+  fill(Into.Values, UndefValue::get(Load.view()->type()->element()));
+  updateWords(E, Into, Axis, Run, [&](MutableArrayRef<Value *> Words) {
+    inBestRuns(E, Load, Into, Shift, Words, [&](GlobalAccess &Access) {
+      Move(Access);
+      copy(wordsOf(E, Into, Axis, Run), Words.begin());
+    });
   });
-  for (const auto [Index, First] : enumerate(Firsts))
-    Into.setRun(First, Axis,
-                E.unpack(ArrayRef(Words).slice(Index * Blank.size(), Blank.size()), Element));
+}
+
+static void storeRuns(Emitter &E, GlobalAccess &Access, const Fragment &From) {
+  Access.forEachRun([&](const Point &Register, Value *Pointer, Value *Touched) {
+    if (Access.Run == 1)
+      E.storeIf(Touched, Pointer, From.at(Register));
+    else
+      E.storeIf(Touched, Pointer, From.run(Register, Access.Inner, Access.Run));
+  });
+  Access.forEachTail({}, [&](const Tail &Last) {
+    for (const auto [Place, Element] : zip(Last.Elements, Last.pick(E, From, Access.Inner)))
+      E.storeIf(Place.second, Place.first, Element);
+  });
 }
 
 void storeGlobal(Emitter &E, const StoreOp &Store, const Fragment &From, ArrayRef<Value *> Shift) {
-  inBestRuns(E, Store, From, Shift, {}, [&](GlobalAccess &Access) {
-    Access.forEachRun([&](const Point &Register, Value *Pointer, Value *Touched) {
-      if (Access.Run == 1)
-        E.storeIf(Touched, Pointer, From.at(Register));
-      else
-        E.storeIf(Touched, Pointer, From.run(Register, Access.Inner, Access.Run));
-    });
-  });
+  inBestRuns(E, Store, From, Shift, {}, [&](GlobalAccess &Access) { storeRuns(E, Access, From); });
+}
+
+Value *hasAlignedRows(Emitter &E, const AccessOp &Access) {
+  Value *Entry = Access.axis(0).Offset, *Strides = E.getInt64(0);
+  for (const unsigned Axis : seq(Access.rank() - 1))
+    Strides = E.CreateOr(E.strideOf(*Access.view(), Entry, Axis), Strides);
+  Value *Starts = E.CreateOr(E.CreatePtrToInt(E.addressOf(*Access.view(), Entry), E.getInt64Ty()),
+                             E.CreateMul(Strides, E.getInt64(elementBytes(Access))));
+  return E.CreateAnd(
+      E.CreateIsNull(E.CreateAnd(Starts, VectorBytes - 1)),
+      E.CreateICmpEQ(E.strideOf(*Access.view(), Entry, Access.rank() - 1), E.getInt64(1)));
+}
+
+void storeAligned(Emitter &E, const StoreOp &Store, const Fragment &From, ArrayRef<Value *> Shift) {
+  GlobalAccess Access(E, Store, From, Shift);
+  Access.Run = std::min(alignedRun(Store), From.Held.run(Access.Inner));
+  Access.IsRagged = Access.IsContiguous = true;
+  storeRuns(E, Access, From);
 }
 
 } // namespace tilec

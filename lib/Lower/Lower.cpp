@@ -82,8 +82,12 @@ static Function *lowerVariant(Function &Variant, LaunchRecord &Record) {
   Launch.WaitsForEarlierKernel = Target::of(Variant).hasCopyEngine();
   Launch.ForSplitSectors = isForSplitSectors(Variant);
   Launch.ForSeparateViews = Variant.hasFnAttribute(SeparateAttribute);
-  for (const unsigned View : alignedViews(Variant))
-    Launch.Aligned.push_back({View, Record.Arguments[View].Rank - 1});
+  for (const unsigned View : alignedViews(Variant)) {
+    const KernelArgument &Argument = Record.Arguments[View];
+    Launch.Aligned.push_back({View, Argument.Rank - 1,
+                              longestRun(Variant, Argument.Bytes) * Argument.Bytes,
+                              isRagged(Variant)});
+  }
   SmallVector<std::pair<const AccessOp *, size_t>> MapOf;
   for (const AccessOp *Access : collect<AccessOp>(Variant))
     if (const std::optional<TensorMap> Map = tensorMapOf(*Access)) {

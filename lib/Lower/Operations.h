@@ -21,23 +21,52 @@ llvm::Value *lowerScalarTake(Emitter &E, const TakeOp &Take);
 // Global.cpp and Atomics.cpp
 //===----------------------------------------------------------------------===//
 
+/// The elements after the last whole run in one row of a fragment.
+struct Tail {
+  /// The first register of each run of the row, and an i1: whether that run is the tail.
+  llvm::SmallVector<std::pair<Point, llvm::Value *>> Runs;
+  /// For each element that a tail can have: its address, and whether it is touched.
+  llvm::SmallVector<std::pair<llvm::Value *, llvm::Value *>> Elements;
+
+  /// What those elements are in a fragment.
+  llvm::SmallVector<llvm::Value *> pick(Emitter &E, const Fragment &From, unsigned Inner) const;
+};
+
 /// The part of a global access that one fragment covers.
 class GlobalAccess {
 public:
+  using RunVisitor =
+      llvm::function_ref<void(const Point &, llvm::Value *Pointer, llvm::Value *Touched)>;
+
   /// `Shift` moves the fragment within the access's tile: an i32 for each axis, or nothing.
   GlobalAccess(Emitter &E, const AccessOp &Access, const Fragment &Part,
                llvm::ArrayRef<llvm::Value *> Shift = {});
 
   /// Elements move in runs of this length, along this axis of the tile.
   unsigned Run = 1, Inner = 0;
+  /// Whether the window may end inside a run.
+  bool IsRagged;
+  /// Whether the stride of the view's last axis is known to be 1.
+  bool IsContiguous;
 
   /// Calls back for the first register of each run, with its address and whether it is touched.
-  void forEachRun(
-      llvm::function_ref<void(const Point &, llvm::Value *Pointer, llvm::Value *Touched)> Visit);
+  /// A run in which the window ends is not.
+  void forEachRun(RunVisitor Visit);
+  /// Calls back for what that leaves, in a branch that few threads take. It updates `Carried`.
+  void forEachTail(llvm::MutableArrayRef<llvm::Value *> Carried,
+                   llvm::function_ref<void(const Tail &)> Visit);
+  /// Like `forEachRun`, with an i32 for the bytes of each run that are touched.
+  void forEachPartialRun(RunVisitor Visit);
+
+  bool hasTails() const;
 
 private:
   bool isUniformInRuns(llvm::Value *Operand) const;
   std::pair<llvm::Value *, llvm::Value *> locate(unsigned Axis, const Point &Register);
+  /// The same access, with its window cut down to the whole runs, or else to the tail.
+  GlobalAccess cut(bool ToTail) const;
+  /// An i32: the elements in a tail.
+  llvm::Value *tailLength() const;
 
   Emitter &E;
   const AccessOp &Access;
@@ -53,6 +82,11 @@ void loadGlobal(Emitter &E, const AccessOp &Load, Fragment &Into,
                 llvm::ArrayRef<llvm::Value *> Shift = {});
 void storeGlobal(Emitter &E, const StoreOp &Store, const Fragment &From,
                  llvm::ArrayRef<llvm::Value *> Shift = {});
+/// An i1: whether the rows of an access's view are contiguous, and start at multiples of 16 bytes.
+llvm::Value *hasAlignedRows(Emitter &E, const AccessOp &Access);
+/// Like `storeGlobal`, where `hasAlignedRows` holds.
+void storeAligned(Emitter &E, const StoreOp &Store, const Fragment &From,
+                  llvm::ArrayRef<llvm::Value *> Shift);
 Fragment lowerAtomic(Emitter &E, const AtomicOp &Atomic);
 /// A scalar as a tile of no axes, of which every thread is a replica.
 Fragment scalarFragment(Emitter &E, llvm::Value *Scalar);

@@ -68,6 +68,7 @@ void loadRealigned(Emitter &E, const AccessOp &Load, Fragment &Into, ArrayRef<Va
   if (Into.Held.run(Access.Inner) * Bytes < VectorBytes)
     return loadGlobal(E, Load, Into, Shift);
   Access.Run = VectorBytes / Bytes;
+  Access.IsRagged = false;
   // The elements from this thread's first column to the window's end.
   const AccessAxis Columns = Load.axis(Load.rank() - 1);
   Value *InTile = E.clamp(E.CreateSub(Columns.End, Columns.Offset), E.getInt64(0),

@@ -210,7 +210,9 @@ bool placeBuffers(Function &Variant) {
     for (AccessOp *Store : collect<AccessOp>(Variant))
       StagedBy.clear(*Store);
     if (!fit(Variant, Budget, Most, Wanted.Stages ? Most : 1)) {
-      reportOverflow(Variant, Budget);
+      // The general variant takes over a ragged one's launches.
+      if (!isRagged(Variant))
+        reportOverflow(Variant, Budget);
       return false;
     }
   }

@@ -102,9 +102,8 @@ int64_t Case::size() const {
 
 void Case::substitute(unsigned Variable, const Polynomial &By) {
   Budget -= size();
-  const Polynomial Zero;
   std::erase_if(Rows, [&](const Polynomial &Row) {
-    const bool Changes = Row.cofactor(Variable) != Zero;
+    const bool Changes = Row.has(Variable);
     if (Changes)
       Pending.push_back({Formula::NonNegative, Row});
     return Changes;
@@ -122,7 +121,10 @@ void Case::substitute(unsigned Variable, const Polynomial &By) {
 
 void Case::solve(Polynomial Equation) {
   const auto InProduct = [&](unsigned Variable) {
-    const auto Has = [&](const Polynomial &P) { return !P.cofactor(Variable).isConstant(); };
+    const auto Has = [&](const Polynomial &P) {
+      return any_of(make_first_range(P.Parts),
+                    [&](Monomial M) { return !M.isLinear() && M.has(Variable); });
+    };
     return any_of(Rows, Has) || any_of(Pending, [&](const Formula &F) { return Has(F.Of); });
   };
   // A variable that is in no product keeps the degree low. Among those the oldest is a dividend

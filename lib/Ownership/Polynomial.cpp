@@ -14,25 +14,35 @@ static constexpr size_t MostParts = 96;
 SmallVector<unsigned, 6> Monomial::variables() const {
   SmallVector<unsigned, 6> Variables;
   for (auto Rest = Packed; Rest != 0; Rest >>= Width)
-    Variables.push_back(Rest & ((1U << Width) - 1));
+    Variables.push_back(Rest & Field);
   return Variables;
 }
 
 std::optional<Monomial> Monomial::times(Monomial Other) const {
-  SmallVector<unsigned, 12> Variables(variables());
-  Variables.append(Other.variables());
-  if (Variables.size() > MostDegree)
-    return std::nullopt;
-  sort(Variables);
+  // Each has its variables in order, with the largest in the lowest bits.
   Monomial Product;
-  for (const unsigned Variable : Variables)
-    Product.Packed = Product.Packed << Width | Variable;
+  auto Left = Packed, Right = Other.Packed;
+  for (unsigned Shift = 0; (Left | Right) != 0; Shift += Width) {
+    if (Shift == MostDegree * Width)
+      return std::nullopt;
+    if ((Left & Field) < (Right & Field))
+      std::swap(Left, Right);
+    Product.Packed |= (Left & Field) << Shift;
+    Left >>= Width;
+  }
   return Product;
+}
+
+bool Monomial::has(unsigned Variable) const {
+  for (auto Rest = Packed; Rest != 0; Rest >>= Width)
+    if ((Rest & Field) == Variable)
+      return true;
+  return false;
 }
 
 std::optional<Monomial> Monomial::over(unsigned Variable) const {
   for (unsigned Shift = 0; Packed >> Shift != 0; Shift += Width) {
-    if ((Packed >> Shift & ((1U << Width) - 1)) != Variable)
+    if ((Packed >> Shift & Field) != Variable)
       continue;
     Monomial Rest;
     Rest.Packed = (Packed >> Shift >> Width << Shift) | (Packed ^ Packed >> Shift << Shift);
@@ -58,6 +68,8 @@ Polynomial Polynomial::combine(Integer A, const Polynomial &X, Integer B, const 
   Sum.Lost = X.Lost || Y.Lost;
   const auto Times = [&](Integer Factor, Integer Coefficient) {
     Integer Product = 0;
+    if (Factor == static_cast<int32_t>(Factor) && Coefficient == static_cast<int64_t>(Coefficient))
+      return Integer{static_cast<int64_t>(Factor)} * static_cast<int64_t>(Coefficient);
     const bool Overflows = __builtin_mul_overflow(Factor, Coefficient, &Product) ||
                            Product > LargestCoefficient || Product < -LargestCoefficient;
     Sum.Lost |= Overflows;
@@ -123,6 +135,10 @@ void Polynomial::tighten() {
   Constant = floorDivide(Constant, Divisor);
 }
 
+bool Polynomial::has(unsigned Variable) const {
+  return any_of(Parts, [&](const auto &Part) { return Part.first.has(Variable); });
+}
+
 Polynomial Polynomial::cofactor(unsigned Variable) const {
   Polynomial F;
   for (const auto &[M, Coefficient] : Parts) {
@@ -137,10 +153,10 @@ Polynomial Polynomial::cofactor(unsigned Variable) const {
 }
 
 void Polynomial::substitute(unsigned Variable, const Polynomial &By) {
-  Polynomial F = cofactor(Variable);
-  if (F == 0)
+  if (!has(Variable))
     return;
-  std::erase_if(Parts, [&](const auto &Part) { return Part.first.over(Variable).has_value(); });
+  Polynomial F = cofactor(Variable);
+  std::erase_if(Parts, [&](const auto &Part) { return Part.first.has(Variable); });
   F.substitute(Variable, By);
   *this = *this + F * By;
 }
@@ -206,7 +222,7 @@ void Formula::substitute(unsigned Variable, const Polynomial &By) {
       Part.substitute(Variable, By);
     if (any_of(Parts, [](const Formula &Part) { return !Part.isAtomic(); }))
       *this = join(Kind, std::move(Parts));
-  } else if (Of.cofactor(Variable) != 0) {
+  } else if (Of.has(Variable)) {
     Of.substitute(Variable, By);
     *this = Kind == Zero ? equal(Of, 0) : atMost(0, Of);
   }

@@ -25,13 +25,14 @@ public:
   bool isLinear() const { return Packed >> Width == 0; }
   /// The variable of a linear monomial.
   unsigned variable() const { return Packed; }
+  bool has(unsigned Variable) const;
   std::optional<Monomial> times(Monomial Other) const;
   std::optional<Monomial> over(unsigned Variable) const;
 
   auto operator<=>(const Monomial &) const = default;
 
 private:
-  static constexpr unsigned Width = 21, MostDegree = 6;
+  static constexpr unsigned Width = 21, MostDegree = 6, Field = (1U << Width) - 1;
   unsigned __int128 Packed = 0;
 };
 
@@ -50,6 +51,7 @@ struct Polynomial {
   static Polynomial combine(Integer A, const Polynomial &X, Integer B, const Polynomial &Y);
 
   bool isConstant() const { return Parts.empty() && !Lost; }
+  bool has(unsigned Variable) const;
   Integer coefficient(Monomial Of) const;
   /// The greatest common divisor of the coefficients of `Parts`.
   Integer content() const;

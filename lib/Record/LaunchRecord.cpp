@@ -15,7 +15,7 @@ FIELDS(WatchedAxis, TileAxis, Indexed)
 FIELDS(WatchedAccess, Argument, Kind, Place, Shape, Masked, Axes)
 FIELDS(LaunchChecks, NeedsGrid, Expressions, Conditions, Views, Shared, Watching, Watched)
 FIELDS(KernelArgument, Name, Type, Parameter, Offset, Bytes, Rank, Writable, Frozen, GuardedBy)
-FIELDS(AlignedView, Argument, Axis)
+FIELDS(AlignedView, Argument, Axis, Bytes, Ragged)
 FIELDS(TensorMap, Argument, Axes, Box, SwizzleBytes, Element, HasWidePieces, Sliced)
 FIELDS(KernelVariant, Symbol, Threads, SharedBytes, Cluster, Persistent, MostResident,
        WaitsForEarlierKernel, ForSplitSectors, ForSeparateViews, Aligned, TensorMaps)

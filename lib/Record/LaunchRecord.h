@@ -51,11 +51,13 @@ struct KernelArgument {
   Guard GuardedBy = Guard::None;
 };
 
-/// What a variant assumes of one view: that it can be moved 16 bytes at a time. That is, the stride
-/// of `Axis` is 1; the base, the other strides and the extent of `Axis` are multiples of 16 bytes;
+/// What a variant assumes of one view: that it can be moved `Bytes` at a time. That is, the stride
+/// of `Axis` is 1; the base, the other strides and the extent of `Axis` are multiples of `Bytes`;
 /// and strides are not negative. An axis of extent 1 may have any stride.
 struct AlignedView {
-  unsigned Argument = 0, Axis = 0;
+  unsigned Argument = 0, Axis = 0, Bytes = 16;
+  /// Whether `Axis` may have any extent.
+  bool Ragged = false;
 };
 
 /// What the copy engine takes an element to be. Its size is the view's, except that `Words` counts
@@ -63,7 +65,8 @@ struct AlignedView {
 enum class MapElement : uint8_t { Bits, Float, BFloat, Tf32, Words };
 
 /// A tiled tensor map over a whole view, with zero fill. It asks, beyond `AlignedView`, for
-/// extents and strides above zero, extents under its limit, and strides under 2^40 bytes.
+/// extents and strides above zero, extents under its limit, and strides under 2^40 bytes. Rows may
+/// be ragged, unless it counts them in words or slices them.
 struct TensorMap {
   /// Leaves room in an i32 for coordinates past the end.
   static constexpr int64_t ExtentLimit = 1 << 30;

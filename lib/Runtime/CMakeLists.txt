@@ -1,6 +1,7 @@
 # What the runtimes of all targets share.
 tile_add_library(TileLaunch OBJECT
   Admission.cpp
+  Alignment.cpp
   Checks.cpp
   Export.cpp
   List.cpp

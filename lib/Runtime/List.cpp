@@ -82,7 +82,7 @@ List::List(const void *Views, int64_t Count, unsigned Rank, unsigned ElementByte
       throw tile::error("the extents and strides of '" + Name + "' reach beyond all addresses");
     Spans.push_back({Bytes, Entry});
     Hull.High = std::max(Hull.High, Bytes.High);
-    Aligned &= tilec::isAligned(View, Rank - 1);
+    Aligned.include(ViewAlignment::of(View, Rank - 1));
     if (!Fold && folds(View))
       Fold = {Entry, Entry};
   }

@@ -9,7 +9,7 @@
 #define CLANG_TILE_RUNTIME_LIST_H
 
 #include "Record/Range.h"
-#include "Runtime/Arguments.h"
+#include "Runtime/Alignment.h"
 #include "tile/list.h"
 
 #include <span>
@@ -53,8 +53,8 @@ public:
   Range hull() const { return Hull; }
   /// Two entries that share memory, or twice one whose strides fold it onto itself.
   const std::optional<Meeting> &fold() const { return Fold; }
-  /// Whether every entry is an `AlignedView` along its last axis.
-  bool isAligned() const { return Aligned; }
+  /// What all entries have along their last axis.
+  ViewAlignment alignment() const { return Aligned; }
 
 private:
   int64_t Count;
@@ -63,7 +63,7 @@ private:
   std::vector<Span> Spans;
   Range Hull = {0, 0};
   std::optional<Meeting> Fold;
-  bool Aligned = true;
+  ViewAlignment Aligned;
   std::shared_ptr<void> Table;
 };
 

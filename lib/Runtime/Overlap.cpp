@@ -124,21 +124,4 @@ bool identical(const ViewArgument &A, const ViewArgument &B) {
   return true;
 }
 
-bool isAligned(const ViewArgument &View, unsigned Inner) {
-  constexpr uint64_t VectorBytes = 16;
-  if (View.isList())
-    return View.empty() || (Inner + 1 == View.rank() && List::of(View).isAligned());
-  const auto WholeVectors = [&](uint64_t Elements) {
-    return Elements * View.elementBytes() % VectorBytes == 0;
-  };
-  if (View.address() % VectorBytes || !WholeVectors(View.extent(Inner)))
-    return false;
-  for (unsigned Axis = 0; Axis < View.rank(); ++Axis) {
-    const int64_t Extent = View.extent(Axis), Stride = View.stride(Axis);
-    if (Extent != 1 && (Axis == Inner ? Stride != 1 : Stride < 0 || !WholeVectors(Stride)))
-      return false;
-  }
-  return true;
-}
-
 } // namespace tilec

@@ -25,9 +25,6 @@ bool overlap(const ViewArgument &A, const ViewArgument &B);
 /// Whether each index names the same memory in both.
 bool identical(const ViewArgument &A, const ViewArgument &B);
 
-/// See `AlignedView`. This one may be empty.
-bool isAligned(const ViewArgument &View, unsigned Inner);
-
 } // namespace tilec
 
 #endif // CLANG_TILE_RUNTIME_OVERLAP_H

@@ -101,7 +101,8 @@ void delayReadsOfScatters(Function &Variant) {
 /// allowed to depend on it, nor may it follow an ordinary write that it could overtake.
 static bool canStoreAsynchronously(AccessOp &Store, const SharedType &Piece,
                                    const ProgramOrder &Order) {
-  if (!fitsTensorMap(Store))
+  // It clips a row only at a multiple of 16 bytes.
+  if (!fitsTensorMap(Store) || endsRagged(Store, vectorRun(Store)))
     return false;
   // It refuses a box that starts below zero, so each must lie wholly on one side of zero.
   for (const AccessAxis &Axis : Store.axes())

@@ -19,6 +19,7 @@
 #include "Analysis/Slice.h"
 #include "IR/Kernel.h"
 #include "IR/LayoutRules.h"
+#include "IR/Variant.h"
 #include "Schedule/Accumulators.h"
 #include "Schedule/Chains.h"
 #include "Schedule/Helper.h"
@@ -160,6 +161,10 @@ private:
     const Loop *Around = Loops.getLoopFor(Fetch.getParent());
     if (!Around || !hasProducts(*Around) || !canCopyAsynchronously(Fetch) ||
         !hasProducers(Variant) || Hints::of(Variant).Warps < 4)
+      return false;
+    // So many narrow copies need all the workers.
+    if (isRagged(Variant) && sharedType(&Fetch)->swizzle() &&
+        longestRun(Variant, elementBytes(Fetch)) != perVector(elementBytes(Fetch)))
       return false;
     const Layout As = copyLayout(Fetch, CopierWarps);
     if (!all_of(make_filter_range(Fetch.operands(), isTile),

@@ -1,6 +1,7 @@
 //===- Tuner.cpp - Finding a result, and launching by it ------------------===//
 
 #include "tile/tuner.h"
+#include "Runtime/Alignment.h"
 #include "Runtime/Overlap.h"
 #include "Runtime/Target.h"
 #include "Tune/Device.h"
@@ -68,7 +69,7 @@ static TuningKey keyOf(const tuning_request &Request) {
     const ViewArgument View(Argument, Request.parameters);
     ViewShape &Shape = Key.Views.emplace_back(ViewShape{
         .Type = Argument.Type,
-        .Aligned = View.isList() ? isAligned(View, View.rank() - 1) : View.address() % 16 == 0});
+        .Aligned = View.isList() ? ViewAlignment::of(View, View.rank() - 1).allows(16) : View.address() % 16 == 0});
     for (unsigned Axis = 0; Axis < View.rank(); ++Axis) {
       Shape.Extents.push_back(View.extent(Axis));
       Shape.Strides.push_back(View.isList() ? 0 : View.stride(Axis));

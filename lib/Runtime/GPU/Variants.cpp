@@ -1,6 +1,7 @@
 //===- Variants.cpp - Whether a variant suits a launch --------------------===//
 
 #include "Runtime/GPU/Variants.h"
+#include "Runtime/Alignment.h"
 #include "Runtime/Overlap.h"
 
 #include <algorithm>
@@ -27,8 +28,10 @@ static __uint128_t leadOf(ViewArgument View, const TensorMap &Map) {
 
 /// See `TensorMap`.
 static bool isMappable(ViewArgument View, const TensorMap &Map) {
+  const unsigned Inner = Map.Axes.front();
+  const bool Ragged = Map.Element != MapElement::Words && std::ranges::count(Map.Sliced, Inner) == 0;
   if (View.empty() || Map.Axes.size() + Map.Sliced.size() > MaxMapRank ||
-      !isAligned(View, Map.Axes.front()))
+      !ViewAlignment::of(View, Inner).allows(VectorBytes, Ragged))
     return false;
   const int64_t Limit = MapStrideLimit >> std::countr_zero(View.elementBytes());
   const auto IsInLimits = [&](unsigned Axis) {
@@ -75,7 +78,7 @@ static bool suits(const KernelVariant &Variant, const LaunchRecord &Record,
         return false;
     }
   for (const AlignedView &View : Variant.Aligned)
-    if (!isAligned({Record.Arguments[View.Argument], Parameters}, View.Axis))
+    if (!ViewAlignment::of({Record.Arguments[View.Argument], Parameters}, View.Axis).allows(View.Bytes, View.Ragged))
       return false;
   for (const TensorMap &Map : Variant.TensorMaps)
     if (!isMappable({Record.Arguments[Map.Argument], Parameters}, Map))
