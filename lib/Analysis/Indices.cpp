@@ -104,7 +104,8 @@ std::optional<unsigned> consecutiveAxis(const AccessOp &Access) {
 
 unsigned consecutiveRun(const AccessOp &Access, unsigned Axis) {
   const AccessAxis Last = Access.axis(Access.rank() - 1);
-  uint64_t Run = std::gcd(longestRun(*Access.getFunction(), elementBytes(Access)), movedShape(Access)[Axis]);
+  uint64_t Run =
+      std::gcd(longestRun(*Access.getFunction(), elementBytes(Access)), movedShape(Access)[Axis]);
   Run = std::gcd(Run, knownDivisor(Last.Offset));
   if (!Last.isWhole(Access.view(), Access.rank() - 1))
     Run = std::gcd(Run, std::gcd(knownDivisor(Last.Begin), knownDivisor(Last.End)));

@@ -13,7 +13,8 @@ namespace tilec {
 /// view's last. This only chooses layouts. The code that moves vectors checks each run for itself.
 std::optional<unsigned> consecutiveAxis(const AccessOp &Access);
 
-/// How many neighbours along that axis may move at once, were the view aligned as its variant allows.
+/// How many neighbours along that axis may move at once, were the view aligned as its variant
+/// allows.
 unsigned consecutiveRun(const AccessOp &Access, unsigned Axis);
 
 } // namespace tilec

@@ -246,7 +246,8 @@ public:
     for (const MmaOp *Product : Products) {
       const std::optional<Layout> Factor =
           engineOf(*Product).registerFactor(*Product, Plan[Product]);
-      if (Factor && (!Factor->replicaMask() || overflowsSharedMemory(*Product)) && !fetchedAs(Product->a()))
+      if (Factor && (!Factor->replicaMask() || overflowsSharedMemory(*Product)) &&
+          !fetchedAs(Product->a()))
         offer(Product->a(), *Factor);
       if (Product->isScaled() && keepsScalesInRegisters(*Product))
         for (const unsigned Side : {0, 1})

@@ -142,7 +142,8 @@ static void addRaggedVariants(Function &Kernel, std::set<unsigned> Views, bool S
     if (Views.contains(Access->view()->argument()))
       Narrowest = std::min(Narrowest, elementBytes(*Access));
   for (const unsigned Step : {16U, 8U, 4U}) {
-    if (Step <= Narrowest)
+    // Beside a product's sums, there are no registers for the addresses of so many narrow copies.
+    if (Step <= Narrowest || (Step == 4 && hasProducts(Kernel)))
       break;
     Function *Ragged = addVariant(Kernel, "ragged" + Twine(Step));
     Ragged->addFnAttr(AlignedAttribute, listOf(Views));

@@ -8,8 +8,8 @@
 namespace tilec {
 
 /// Replaces a kernel by its variants, best first. The fast one takes for granted that the views
-/// which gain from it are aligned to 16 bytes (see `AlignedView`). The ragged ones ask for 16, 8 or 4,
-/// and let rows have any length. The general one assumes nothing.
+/// which gain from it are aligned to 16 bytes (see `AlignedView`). The ragged ones ask for 16, 8 or
+/// 4, and let rows have any length. The general one assumes nothing.
 bool makeVariants(llvm::Function &Kernel);
 
 } // namespace tilec

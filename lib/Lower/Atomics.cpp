@@ -56,8 +56,8 @@ static bool isNative(const Target &Machine, AtomicKind Kind, const Type *Element
 
 /// Updates an element in a loop of compare-and-swap. The narrowest swap has 16 bits, so a byte's
 /// neighbour is swapped for itself.
-static Value *updateBySwapping(Emitter &E, const AtomicOp &Atomic, Value *Pointer,
-                               Value *Operand, Value *Expected) {
+static Value *updateBySwapping(Emitter &E, const AtomicOp &Atomic, Value *Pointer, Value *Operand,
+                               Value *Expected) {
   const StringRef Scope = scopeName(Atomic);
   Type *Element = Operand->getType(), *Bits = E.getIntNTy(8 * bytesOf(Element));
   const unsigned Width = std::max(16U, 8 * bytesOf(Element));
@@ -78,9 +78,7 @@ static Value *updateBySwapping(Emitter &E, const AtomicOp &Atomic, Value *Pointe
   Value *OldBits = E.CreateTrunc(E.CreateLShr(Seen, Shift), Bits);
   Value *Old = E.CreateBitCast(OldBits, Element), *New = nullptr;
   if (Atomic.kind() == AtomicKind::CompareExchange)
-    New = E.CreateSelect(
-        E.CreateICmpEQ(OldBits, E.CreateBitCast(Expected, Bits)),
-        Operand, Old);
+    New = E.CreateSelect(E.CreateICmpEQ(OldBits, E.CreateBitCast(Expected, Bits)), Operand, Old);
   else
     New = buildAtomicRMWValue(operationOf(Atomic.kind(), Element->isFloatingPointTy()), E, Old,
                               Operand);
@@ -187,7 +185,9 @@ Fragment lowerAtomic(Emitter &E, const AtomicOp &Atomic) {
     const SmallVector<Value *> Results = E.valuesWhen(Touched, [&] {
       SmallVector<Value *> Each;
       for (Point At = Register; Each.size() < Access.Run; At[Access.Inner] += 1)
-        Each.push_back(Update(E.CreateConstGEP1_32(Element, Pointer, Each.size()), E.element(Atomic.value(), At), Compares ? E.element(Atomic.expected(), At) : nullptr));
+        Each.push_back(Update(E.CreateConstGEP1_32(Element, Pointer, Each.size()),
+                              E.element(Atomic.value(), At),
+                              Compares ? E.element(Atomic.expected(), At) : nullptr));
       return Each;
     });
     Old.setRun(Register, Access.Inner, Results);

@@ -1,4 +1,5 @@
 tile_add_stage(TileLower
+  Addresses.cpp
   Ampere/DoubleProduct.cpp
   Ampere/WarpProduct.cpp
   Atomics.cpp

@@ -18,7 +18,7 @@ Fragment lowerComputation(Emitter &E, TileOp &Op);
 llvm::Value *lowerScalarTake(Emitter &E, const TakeOp &Take);
 
 //===----------------------------------------------------------------------===//
-// Global.cpp and Atomics.cpp
+// Addresses.cpp, Global.cpp and Atomics.cpp
 //===----------------------------------------------------------------------===//
 
 /// The elements after the last whole run in one row of a fragment.

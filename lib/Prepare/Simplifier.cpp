@@ -49,6 +49,11 @@ static bool foldsByOverflow(const Instruction &I, const Value &Folded) {
          !all_of(I.operands(), IsaPred<Constant>) && !match(&I, m_c_Mul(m_Value(), m_Zero()));
 }
 
+/// Whether folding would hide a division by zero, as in `n % n`, to the same effect.
+static bool mayDivideByZero(const Instruction &I) {
+  return I.isIntDivRem() && !isa<Constant>(I.getOperand(1));
+}
+
 /// Folds instructions and branches, as if no instruction had flags such as `nsw`.
 static void fold(Function &F) {
   const SimplifyQuery Query(F.getDataLayout(), nullptr, nullptr, nullptr, nullptr,
@@ -69,7 +74,7 @@ static void fold(Function &F) {
         // Sees into nested structs that were returned by value.
         if (auto *Field = dyn_cast<ExtractValueInst>(&I); Field && !Simpler)
           Simpler = FindInsertedValue(Field->getAggregateOperand(), Field->getIndices());
-        if (!Simpler || foldsByOverflow(I, *Simpler))
+        if (!Simpler || foldsByOverflow(I, *Simpler) || mayDivideByZero(I))
           continue;
         I.replaceAllUsesWith(Simpler);
         if (isInstructionTriviallyDead(&I))

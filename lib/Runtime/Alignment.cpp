@@ -8,7 +8,9 @@ namespace tilec {
 ViewAlignment ViewAlignment::of(const ViewArgument &View, unsigned Inner) {
   constexpr ViewAlignment None = {.Starts = 1};
   if (View.isList())
-    return View.empty() ? ViewAlignment() : Inner + 1 == View.rank() ? List::of(View).alignment() : None;
+    return View.empty()               ? ViewAlignment()
+           : Inner + 1 == View.rank() ? List::of(View).alignment()
+                                      : None;
   const auto InBytes = [&](uint64_t Elements) { return Elements * View.elementBytes(); };
   ViewAlignment Found = {View.address(), InBytes(View.extent(Inner))};
   for (unsigned Axis = 0; Axis < View.rank(); ++Axis) {

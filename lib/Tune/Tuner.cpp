@@ -67,9 +67,10 @@ static TuningKey keyOf(const tuning_request &Request) {
     if (!Argument.Rank)
       continue;
     const ViewArgument View(Argument, Request.parameters);
-    ViewShape &Shape = Key.Views.emplace_back(ViewShape{
-        .Type = Argument.Type,
-        .Aligned = View.isList() ? ViewAlignment::of(View, View.rank() - 1).allows(16) : View.address() % 16 == 0});
+    ViewShape &Shape = Key.Views.emplace_back(
+        ViewShape{.Type = Argument.Type,
+                  .Aligned = View.isList() ? ViewAlignment::of(View, View.rank() - 1).allows(16)
+                                           : View.address() % 16 == 0});
     for (unsigned Axis = 0; Axis < View.rank(); ++Axis) {
       Shape.Extents.push_back(View.extent(Axis));
       Shape.Strides.push_back(View.isList() ? 0 : View.stride(Axis));

@@ -120,16 +120,16 @@ template <class A, class B, class C, class D>
 int runAll(int argc, char **argv, const std::vector<Program<Arrays<A, B, C, D>>> &programs) {
   // Aligned rows take the fast variant, and odd ones the general variant.
   Setting<A, B, C, D> aligned{{136, 80, 80, 5}}, odd{{67, 51, 51, 2}};
-  // Odd rows at an aligned pitch, hardly any elements, and none.
-  Setting<A, B, C, D> others[] = {
-      {{70, 45, 48, 3}}, {{41, 70, 80, 1}}, {{1, 3, 3, 0}}, {{0, 16, 16, 1}}};
+  // Odd rows at each step of alignment, hardly any elements, and none.
+  Setting<A, B, C, D> others[] = {{{70, 45, 48, 3}}, {{41, 70, 80, 1}}, {{1, 3, 3, 0}},
+                                  {{0, 16, 16, 1}},  {{37, 51, 52, 2}}, {{66, 41, 42, 4}}};
   int wrong = 0;
   for (size_t next = argc > 1 ? std::atoi(argv[1]) : 0; next < programs.size(); ++next) {
     const auto &program = programs[next];
     uint64_t hash = 0;
     aligned.run(program, hash);
     odd.run(program, hash);
-    others[program.seed % 4].run(program, hash);
+    others[program.seed % std::size(others)].run(program, hash);
     if (hash != program.expected) {
       std::printf("program %d gives %llu\n", program.seed, static_cast<unsigned long long>(hash));
       std::fflush(stdout);

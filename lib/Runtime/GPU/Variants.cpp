@@ -29,7 +29,8 @@ static __uint128_t leadOf(ViewArgument View, const TensorMap &Map) {
 /// See `TensorMap`.
 static bool isMappable(ViewArgument View, const TensorMap &Map) {
   const unsigned Inner = Map.Axes.front();
-  const bool Ragged = Map.Element != MapElement::Words && std::ranges::count(Map.Sliced, Inner) == 0;
+  const bool Ragged =
+      Map.Element != MapElement::Words && std::ranges::count(Map.Sliced, Inner) == 0;
   if (View.empty() || Map.Axes.size() + Map.Sliced.size() > MaxMapRank ||
       !ViewAlignment::of(View, Inner).allows(VectorBytes, Ragged))
     return false;
@@ -78,7 +79,8 @@ static bool suits(const KernelVariant &Variant, const LaunchRecord &Record,
         return false;
     }
   for (const AlignedView &View : Variant.Aligned)
-    if (!ViewAlignment::of({Record.Arguments[View.Argument], Parameters}, View.Axis).allows(View.Bytes, View.Ragged))
+    if (!ViewAlignment::of({Record.Arguments[View.Argument], Parameters}, View.Axis)
+             .allows(View.Bytes, View.Ragged))
       return false;
   for (const TensorMap &Map : Variant.TensorMaps)
     if (!isMappable({Record.Arguments[Map.Argument], Parameters}, Map))
