@@ -6,8 +6,13 @@
 ; CHECK-LABEL: define void @kernel()
 ; CHECK-NEXT: llvm.trap
 ; CHECK: define void @"kernel$fast"() [[FAST:#[0-9]+]]
+; CHECK: define void @"kernel$ragged16"() [[WIDE:#[0-9]+]]
+; CHECK: define void @"kernel$ragged8"() [[NARROW:#[0-9]+]]
+; CHECK-NOT: ragged4
 ; CHECK: define void @"kernel$general"() [[GENERAL:#[0-9]+]]
 ; CHECK: attributes [[FAST]] = { "target-cpu"="sm_80" "tile-aligned"="0,2" "tile-kernel"
+; CHECK: attributes [[WIDE]] = { "target-cpu"="sm_80" "tile-aligned"="0,2" {{.*}} "tile-ragged"="4"
+; CHECK: attributes [[NARROW]] = { "target-cpu"="sm_80" "tile-aligned"="0,2" {{.*}} "tile-ragged"="2"
 ; CHECK: attributes [[GENERAL]] = { "target-cpu"="sm_80" "tile-fallback" "tile-kernel"
 ; OLD: need --cuda-gpu-arch=sm_80 or later, not sm_75
 ; UNOWNED: this write has no owner

@@ -15,6 +15,8 @@ def cases() -> Iterator[Case]:
         ("bf16", "NT", 65536, 128, 1024),
         ("bf16", "NT", 64, 28672, 8192),
         ("bf16", "NT", 4095, 4097, 4099),
+        ("bf16", "NT", 4092, 4092, 4092),
+        ("bf16", "NT", 4096, 50257, 768),
         ("f16", "NN", 7000, 7000, 7000),
         ("bf16", "TN", 4096, 4096, 20000),
     ]:
@@ -34,6 +36,7 @@ def cases() -> Iterator[Case]:
     yield case("cliffs transpose f32 10001x20003", memory.transpose, "f32", 10001, 20003)
     for name, kind, n in [
         ("softmax", "f32", 3000),
+        ("softmax", "bf16", 4092),
         ("layernorm", "bf16", 768),
         ("rmsnorm", "bf16", 5120),
     ]:
