@@ -1,6 +1,6 @@
 //===- Algebra.cpp - Refuting a problem -----------------------------------===//
 //
-// Five rules, tried in this order until one finds a contradiction:
+// Six rules, tried in this order until one finds a contradiction:
 //
 //  1. Solve each equation for a variable, and substitute. A function of equal arguments is equal.
 //  2. Give the inequalities to the simplex method, and with them those of their products that bring
@@ -8,6 +8,7 @@
 //  3. Strike out the alternatives of a choice that rule 2 refutes.
 //  4. Use rule 2 to learn the signs of factors, and which twins are equal.
 //  5. Split on a choice.
+//  6. If the problem asks for it, split on the values of a sum that has only a few.
 //
 // For a grid-stride loop, b + k*G = b' + k'*G with b and b' in [0, G). Rule 4 tries k > k'. The
 // product (k - k' - 1) * (G - 1) >= 0 then gives b' - b >= G, which is absurd; likewise k < k'. So
@@ -30,6 +31,8 @@ namespace tilec::ownership {
 
 /// The probes grow with the square of this.
 static constexpr size_t MostWraps = 12;
+/// The most cases that rule 6 makes of one sum.
+static constexpr Integer MostValues = 8;
 
 using Inequalities = std::vector<Polynomial>;
 
@@ -52,7 +55,8 @@ namespace {
 class Case {
 public:
   Case(const Problem &P, int64_t &Budget)
-      : Pending(P.Facts), Applications(P.Applications), Twins(P.Twins), Budget(Budget) {}
+      : Pending(P.Facts), Applications(P.Applications), Twins(P.Twins), Enumerates(P.Enumerates),
+        Budget(Budget) {}
 
   bool refute();
 
@@ -76,6 +80,7 @@ private:
   bool learnSigns(bool Wider);
   bool hasChoice();
   bool guessSign();
+  bool guessValue();
   bool split();
 
   std::vector<Formula> Pending, Choices;
@@ -85,6 +90,7 @@ private:
   std::set<Monomial> Nonlinear;
   std::vector<Application> Applications;
   std::vector<Polynomial> Twins;
+  bool Enumerates;
   int64_t &Budget;
 };
 } // namespace
@@ -261,7 +267,7 @@ bool Case::excludes(const Formula &Alternative) {
 }
 
 //===----------------------------------------------------------------------===//
-// Rules 3 to 5
+// Rules 3 to 6
 //===----------------------------------------------------------------------===//
 
 bool Case::narrowChoices() {
@@ -387,6 +393,31 @@ bool Case::guessSign() {
   return false;
 }
 
+/// Offers a choice on the value of the sum whose bounds are closest. As an equation, a value shows
+/// the contradictions that rounding one row at a time misses.
+bool Case::guessValue() {
+  const Polynomial *Narrowest = nullptr;
+  Integer Least = MostValues;
+  Budget -= Rows.size();
+  for (const auto [I, Row] : enumerate(Rows)) {
+    if (!all_of(make_first_range(Row.Parts), std::mem_fn(&Monomial::isLinear)))
+      continue;
+    const Polynomial Opposite = -Row;
+    for (const Polynomial &Other : drop_begin(Rows, I + 1))
+      if (Other.Parts == Opposite.Parts && Row.Constant + Other.Constant < Least) {
+        Least = Row.Constant + Other.Constant;
+        Narrowest = &Row;
+      }
+  }
+  if (!Narrowest)
+    return false;
+  Formula Values = {Formula::Any};
+  for (Integer Value = 0; Value <= Least; ++Value)
+    Values.Parts.push_back(Formula::equal(*Narrowest, Value));
+  Choices.push_back(std::move(Values));
+  return true;
+}
+
 /// Choices were stated in order of importance, and taken in from the last.
 bool Case::split() {
   const Formula Choice = std::move(Choices.back());
@@ -413,7 +444,7 @@ bool Case::refute() {
     if (hasChoice())
       return split();
     if (!learnSigns(/*Wider=*/true))
-      return guessSign() && split();
+      return (guessSign() || (Enumerates && guessValue())) && split();
   }
   return false;
 }

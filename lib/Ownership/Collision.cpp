@@ -42,10 +42,11 @@ bool refuteWithin(const Problem &P, int64_t Steps, int64_t &Budget) {
 
 bool CollisionProver::refute(std::vector<Formula> Facts, bool FollowsData, int64_t Steps) {
   auto &[Key, Failed] = *Tried.try_emplace({std::move(Facts), FollowsData}, 0).first;
-  if (Failed && *Failed < Steps && Budget > 0)
-    Failed = refuteWithin(Encode.close(Key.first, FollowsData), Steps, Budget)
-                 ? std::nullopt
-                 : std::optional(Steps);
+  if (Failed && *Failed < Steps && Budget > 0) {
+    Problem Posed = Encode.close(Key.first, FollowsData);
+    Posed.Enumerates = Enumerates && Steps > QuickSteps;
+    Failed = refuteWithin(Posed, Steps, Budget) ? std::nullopt : std::optional(Steps);
+  }
   return !Failed;
 }
 

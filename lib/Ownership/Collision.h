@@ -47,7 +47,9 @@ bool refuteWithin(const Problem &P, int64_t Steps, int64_t &Budget);
 /// Refutes the facts that would hold in a collision, and remembers what it has tried.
 class CollisionProver {
 public:
-  CollisionProver(Encoder &Encode, int64_t &Budget) : Encode(Encode), Budget(Budget) {}
+  /// `Enumerates` goes to the problems of long searches. It suits kernels that are mostly proved.
+  CollisionProver(Encoder &Encode, int64_t &Budget, bool Enumerates = false)
+      : Encode(Encode), Budget(Budget), Enumerates(Enumerates) {}
 
   /// By algebra, in that many steps.
   bool refute(std::vector<Formula> Facts, bool FollowsData, int64_t Steps);
@@ -57,6 +59,7 @@ public:
 private:
   Encoder &Encode;
   int64_t &Budget;
+  const bool Enumerates;
   /// The most steps that algebra has failed with on these facts, or nothing if they are refuted.
   std::map<std::pair<std::vector<Formula>, bool>, std::optional<int64_t>> Tried;
 };

@@ -146,9 +146,12 @@ Formula Encoder::defineBitwise(Variable &V, const Polynomial &A, const Polynomia
     return (Formula::less(A, 0) | (Formula::atMost(0, Result) & Formula::atMost(Result, A))) &
            (Formula::less(B, 0) | (Formula::atMost(0, Result) & Formula::atMost(Result, B)));
   const bool IsOr = X->Op == Operator::Or;
-  const Formula Sizes =
+  Formula Sizes =
       Negative | (Formula::atMost(Result, A + B) & Formula::atMost(IsOr ? A : A - B, Result) &
                   Formula::atMost(IsOr ? B : B - A, Result));
+  // A sum is an exclusive or, and twice the carries.
+  if (!IsOr)
+    Sizes = Sizes & Formula::equal(A + B, Result + Polynomial(2) * fresh(Range::all()));
   // One negative operand makes the result negative.
   if ((*X)[0]->Bounds.Low >= 0 || (*X)[1]->Bounds.Low >= 0)
     return Sizes & ((Formula::atMost(0, A) & Formula::atMost(0, B)) | Formula::less(Result, 0));

@@ -55,14 +55,20 @@ enum class Fault : uint8_t {
   StrayPiece,     ///< A piece is taken by other means than its partition's loop.
 };
 
+/// A condition, in C++, whose `require` would leave the kernel with no findings.
+struct Requirement {
+  std::string Condition;
+  /// Whether it seems to leave work for one or two blocks only.
+  bool IsDrastic = false;
+};
+
 struct Finding {
   Fault Kind;
   const llvm::Instruction *At = nullptr, *Other = nullptr;
   std::optional<Witness> Example;
   /// For what is unproved: an instruction that the address depends on, and whose value is unknown.
   const llvm::Instruction *Unknown = nullptr;
-  /// A condition, in C++, whose `require` would leave the kernel with no findings.
-  std::optional<std::string> Remedy;
+  std::optional<Requirement> Remedy;
 };
 
 using Findings = std::vector<Finding>;

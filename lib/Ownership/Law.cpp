@@ -90,8 +90,13 @@ Formula Pair::relation() const {
     const auto Apart = [&](const Polynomial &Gap) {
       return Formula::atMost(amount(A), Gap) | Formula::atMost(amount(B), -Gap);
     };
-    if (A.Spread == 0)
-      return Unrelated | Apart(value(B) - value(A));
+    if (A.Spread == 0) {
+      // The later range may wrap, but not as far as the earlier one.
+      const Integer Round = A.Value->Bounds.High - A.Value->Bounds.Low + 1;
+      return Unrelated |
+             (Apart(value(B) - value(A)) & Formula::atMost(value(B) + amount(B), value(A) + Round) &
+              Formula::atMost(value(A) + amount(A), value(B) + Round));
+    }
     // As a variable, the gap stays apart from the multiples of 2^32 that wrapping brings.
     const Polynomial Gap = Encode.fresh(Range::all()), Wraps = Encode.fresh({-1, 1});
     return Formula::equal(value(B) - value(A), Gap + Polynomial(powerOfTwo(32)) * Wraps) &

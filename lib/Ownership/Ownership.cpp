@@ -81,7 +81,9 @@ static void expandHandOff(LastBlockOp &Op) {
 namespace {
 class Stage {
 public:
-  explicit Stage(Subject &S) : S(S), R(S), Prove(R), Write(R), ByView(S.Record.Arguments.size()) {
+  Stage(Subject &S, bool ChecksMore)
+      : S(S), R(S), Prove(R), Write(R), ByView(S.Record.Arguments.size()) {
+    R.ChecksMore = ChecksMore;
     for (AccessOp *Access : S.Accesses)
       ByView[Access->view()->argument()].push_back(Access);
   }
@@ -90,8 +92,13 @@ public:
   Findings prove(function_ref<const Term *(Terms &)> Wanted = nullptr);
   /// After no findings.
   void rewrite();
-  /// After some: a requirement, in C++, with which there would be none.
-  std::optional<std::string> findRemedy();
+  /// After some: whether more launch checks might mend them.
+  bool couldCheckMore() const {
+    return R.CouldCheckMore && FirstFailed &&
+           none_of(Found, [](const Finding &F) { return F.Kind == Fault::Race; });
+  }
+  /// After some: a requirement with which there would be none.
+  std::optional<Requirement> findRemedy();
 
 private:
   void ask(const Question &Q);
@@ -334,11 +341,11 @@ static const Term *copyOf(const Term *X, Terms &Into) {
   return Into.make(X->Op, map_to_vector<4>(X->Operands, [&](auto *Y) { return copyOf(Y, Into); }));
 }
 
-std::optional<std::string> Stage::findRemedy() {
+std::optional<Requirement> Stage::findRemedy() {
   const Finding &First = Found.front();
   if (!FirstFailed)
     return std::nullopt;
-  // A requirement that leaves the blocks nothing to do mends every kernel, and helps nobody.
+  // A requirement that leaves the blocks nothing to do mends every kernel, so it comes last.
   const auto BestLaunch = [&](const Reading &With) {
     return WitnessSearch(S, *FirstFailed->A, *FirstFailed->B,
                          FirstFailed->Other == Side::OtherElement, With.Requirements)
@@ -346,23 +353,32 @@ std::optional<std::string> Stage::findRemedy() {
   };
   const auto Wanted = std::max(BestLaunch(R), WitnessSearch::Launches::Idle);
   int64_t Budget = RemedySteps;
-  for (const Term *Guess :
-       suggestRequirements(R.T, Prove.partsOf(*FirstFailed), S.Live, First.Example)) {
+  TermSet Parts = Prove.partsOf(*FirstFailed);
+  for (const Term *Given : R.Requirements)
+    gather(Given, Parts);
+  std::optional<Requirement> Drastic;
+  for (const Term *Guess : suggestRequirements(R.T, Parts, S.Live, First.Example)) {
     std::optional<std::string> Text = spell(Guess, S.Record, "tile::");
     if (Budget <= 0 || !Text || Text->find('#') != std::string::npos)
       continue;
     // What the reader concludes depends on the requirements, so each trial starts afresh.
-    Stage Trial(S);
+    Stage Trial(S, R.ChecksMore);
     Trial.IsTrial = true;
     Trial.R.Budget = std::min(Budget, RemedySteps / 4);
     Budget -= Trial.R.Budget + TrialSteps;
-    const bool Mends = Trial.prove([&](Terms &T) { return copyOf(Guess, T); }).empty() &&
-                       BestLaunch(Trial.R) >= Wanted;
+    const bool Mends = Trial.prove([&](Terms &T) { return copyOf(Guess, T); }).empty();
     Budget += Trial.R.Budget;
-    if (Mends)
-      return Text;
+    const auto Best = Mends ? BestLaunch(Trial.R) : WitnessSearch::Launches::None;
+    // Two blocks are a guess that tells nothing, unless an example shows that three are too many.
+    const bool IsBlind = !First.Example && any_of(seq(3), [&](int Axis) {
+      return Guess == R.T.atMost(R.T.blocks(Axis), R.T.constant(2));
+    });
+    if (Best >= Wanted && !IsBlind)
+      return Requirement{*Text};
+    if (Best != WitnessSearch::Launches::None && !Drastic && mentionsGrid(Guess))
+      Drastic = {*Text, /*IsDrastic=*/true};
   }
-  return std::nullopt;
+  return Drastic;
 }
 
 } // namespace tilec::ownership
@@ -377,12 +393,14 @@ bool tilec::proveOwnership(Function &Kernel) {
       remark(*Access, "unchecked access to '" + View.Name + "'");
   Findings Found = S.checkStructure();
   if (Found.empty()) {
-    Stage Proof(S);
-    Found = Proof.prove();
+    std::optional<Stage> Proof(std::in_place, S, /*ChecksMore=*/false);
+    Found = Proof->prove();
+    if (Proof->couldCheckMore())
+      Found = Proof.emplace(S, /*ChecksMore=*/true).prove();
     if (Found.empty())
-      Proof.rewrite();
+      Proof->rewrite();
     else
-      Found.front().Remedy = Proof.findRemedy();
+      Found.front().Remedy = Proof->findRemedy();
   }
   for (const Finding &F : Found)
     report(F, S);

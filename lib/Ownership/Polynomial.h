@@ -118,6 +118,8 @@ struct Problem {
   std::vector<Application> Applications;
   /// A hint: differences that may well be zero, such as those of one value in two blocks.
   std::vector<Polynomial> Twins;
+  /// Whether to try each value of what has few. That makes a failure slower.
+  bool Enumerates = false;
 };
 
 } // namespace tilec::ownership

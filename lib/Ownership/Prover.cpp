@@ -193,6 +193,9 @@ bool Prover::prove(const Question &Q, Grounds &On, bool Persists) {
   };
   if (Q.InAnyGrid)
     return Attempt(Everything, Persists ? MostSteps : QuickSteps);
+  if (const Integer Spread = Q.Spread == 0 ? checkedSpread(Q, On) : 0;
+      Spread != 0 && prove({Q.A, Q.B, Q.Other, nullptr, /*InAnyGrid=*/false, Spread}, On, Persists))
+    return true;
   // Tickets tell blocks apart along all axes, also those that the kernel does not read.
   if (tellsByBlock(Q, Everything) && !countersOf(Q).empty() &&
       prove({Q.A, Q.B, Q.Other, nullptr, /*InAnyGrid=*/true, Q.Spread}, On,

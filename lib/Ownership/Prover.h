@@ -29,11 +29,14 @@ struct Grounds {
   bool SpareAxes = false;
   /// The views whose tickets they take to be distinct.
   llvm::SmallSetVector<unsigned, 2> Counters;
+  /// For some of those, how close together the launch checks the tickets to lie.
+  std::map<unsigned, Integer> Spreads;
 };
 
 class Prover {
 public:
-  explicit Prover(Reading &R) : R(R), T(R.T), Read(R), Encode(R.T), Collide(Encode, R.Budget) {}
+  explicit Prover(Reading &R)
+      : R(R), T(R.T), Read(R), Encode(R.T), Collide(Encode, R.Budget, /*Enumerates=*/true) {}
 
   /// Takes a `require` as a fact from now on, and returns its condition. Returns null if a launch
   /// cannot evaluate it.
@@ -89,6 +92,8 @@ private:
   void checkAtLaunch(const Term *X, const Term *Fits, const AtomicOp &Add, TermSet &Rests);
   bool proveBySolver(const Question &Q, Grounds &On);
   bool proveForFewTickets(Question Q, Grounds &On, bool Solves);
+  /// The spread that earlier proofs have the launch check for the question's tickets, or 0.
+  Integer checkedSpread(const Question &Q, const Grounds &On);
   /// The counters that pass that check, and whose tickets the question involves.
   llvm::SmallSetVector<unsigned, 2> countersOf(const Question &Q);
 

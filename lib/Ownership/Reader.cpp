@@ -170,6 +170,33 @@ const Term *Reader::read(Instruction &I, const TermList &At) {
   }
 }
 
+const Term *Reader::mayRun(Instruction &I) {
+  // A loop's own conditions cannot be read while its steps are.
+  BasicBlock *Block = I.getParent();
+  for (const Loop *L : Opening)
+    if (L->contains(Block))
+      Block = L->getLoopPreheader();
+  return Site ? T.constant(1) : reached(Block);
+}
+
+const Term *Reader::withinGuards(const Term *X, Instruction &User) {
+  if (!X->FromData || X->Sample.High - X->Sample.Low < Huge)
+    return X;
+  const Term *Low = nullptr, *High = nullptr;
+  for (const Term *Guard : conjunctsOf(mayRun(User))) {
+    const bool IsStrict = !Guard->isNegation();
+    const Term *Test = IsStrict ? Guard : (*Guard)[0];
+    if (Test->Op != Operator::Less)
+      continue;
+    const Term *Lesser = (*Test)[IsStrict ? 0 : 1], *Greater = (*Test)[IsStrict ? 1 : 0];
+    if (Greater == X && Lesser->Reach == Scope::Launch)
+      Low = Lesser;
+    if (Lesser == X && Greater->Reach == Scope::Launch)
+      High = Greater;
+  }
+  return Low && High && R.mayCheckMore() ? T.min(T.max(X, Low), High) : X;
+}
+
 const Term *Reader::readSigned(BinaryOperator &I, Operator Op, const Term *Left,
                                const Term *Right) {
   const unsigned Bits = widthOf(&I);
@@ -198,7 +225,7 @@ const Term *Reader::readBinary(BinaryOperator &I) {
   // which number these spell. But LLVM may take `nsw` at its word, so that is settled here.
   const auto Ring = [&](Operator Op) {
     const bool Signed = I.hasNoSignedWrap();
-    const auto Operand = [&](Value *V) { return Signed ? asSigned(V) : bits(V); };
+    const auto Operand = [&](Value *V) { return Signed ? withinGuards(asSigned(V), I) : bits(V); };
     const Term *A = Operand(Left), *B = I.isShift() ? Power() : Operand(Right);
     return Signed ? readSigned(I, Op, A, B) : T.make(Op, {A, B});
   };
@@ -233,13 +260,8 @@ const Term *Reader::readDivision(BinaryOperator &I) {
   };
   const Term *Dividend = Operand(0), *Divisor = Operand(1);
   if (Divisor->Reach == Scope::Launch && Divisor->Bounds.contains(0)) {
-    // A loop's own conditions cannot be read while its steps are.
-    BasicBlock *Block = I.getParent();
-    for (const Loop *L : Opening)
-      if (L->contains(Block))
-        Block = L->getLoopPreheader();
-    const Term *Runs = Site ? T.constant(1) : reached(Block);
-    Divisor = T.assume(Assumption::Divisor, Divisor, T.negate(T.both(Runs, T.negate(Divisor))));
+    Divisor =
+        T.assume(Assumption::Divisor, Divisor, T.negate(T.both(mayRun(I), T.negate(Divisor))));
     R.Origin.try_emplace(Divisor, Site ? cast<Instruction>(Site) : &I);
   }
   const bool IsQuotient = Opcode == Instruction::SDiv || Opcode == Instruction::UDiv;

@@ -61,6 +61,11 @@ private:
   // Reader.cpp
   const Term *read(llvm::Instruction &I, const TermList &At);
   const Term *readBinary(llvm::BinaryOperator &I);
+  /// A truth that holds whenever the instruction runs.
+  const Term *mayRun(llvm::Instruction &I);
+  /// What an operand from data is when its user runs, if branches keep it between two sizes. A
+  /// launch can then tell that the user does not overflow.
+  const Term *withinGuards(const Term *X, llvm::Instruction &User);
   const Term *readSigned(llvm::BinaryOperator &I, Operator Op, const Term *Left, const Term *Right);
   const Term *readDivision(llvm::BinaryOperator &I);
   const Term *readComparison(llvm::CmpInst &I);

@@ -23,7 +23,15 @@ struct Reading {
   /// on.
   bool implies(const Term *Given, const Term *Goal, TermSet &Grounds);
 
+  /// Asked before a check that would refuse launches, and that most proofs can do without.
+  bool mayCheckMore() {
+    CouldCheckMore = true;
+    return ChecksMore;
+  }
+
   Subject &S;
+  /// A kernel that fails is read again with `ChecksMore`, if that makes a difference.
+  bool ChecksMore = false, CouldCheckMore = false;
   Terms T;
   /// What every launch is checked for.
   TermList Requirements;

@@ -19,7 +19,7 @@ static constexpr size_t MostSizes = 6;
 /// Larger constants come from wrapping, and not from the kernel's own sizes.
 static constexpr Integer MostConstant = 1 << 20;
 
-static bool mentionsGrid(const Term *X) {
+bool mentionsGrid(const Term *X) {
   TermSet Parts;
   gather(X, Parts);
   return any_of(Parts, [](const Term *Part) { return Part->Op == Operator::Blocks; });
@@ -75,6 +75,8 @@ TermList suggestRequirements(Terms &T, const TermSet &Parts, const std::array<bo
   if (Meeting > 1)
     Bounds.push_back(T.constant(Meeting));
   append_range(Bounds, Constants);
+  copy_if(Parts, std::back_inserter(Bounds),
+          [](const Term *X) { return X->Op == Operator::Scalar; });
 
   TermSet Guesses;
   Guesses.insert_range(Found.Tests);
@@ -99,7 +101,7 @@ TermList suggestRequirements(Terms &T, const TermSet &Parts, const std::array<bo
         Guesses.insert(T.atMost(Size, Other));
   }
   // Earlier blocks than the example's may meet too.
-  for (uint64_t Most = Meeting; Most > 2;) {
+  for (uint64_t Most = Example ? Meeting : 4; Most > 2;) {
     Most = bit_floor(Most - 1);
     for (const unsigned Axis : {0, 1, 2})
       if (LiveAxes[Axis])

@@ -13,6 +13,8 @@ namespace tilec::ownership {
 TermList suggestRequirements(Terms &T, const TermSet &Parts, const std::array<bool, 3> &LiveAxes,
                              const std::optional<Witness> &Example);
 
+bool mentionsGrid(const Term *X);
+
 } // namespace tilec::ownership
 
 #endif // CLANG_TILE_OWNERSHIP_REMEDY_H

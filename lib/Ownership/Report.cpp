@@ -81,7 +81,7 @@ static void reportRace(const AccessOp &A, const AccessOp &B, const Witness &W, c
 /// The ways out that apply to this doubt.
 static std::string adviceFor(const Finding &F, const Subject &S) {
   const bool InScatter = F.Kind == Fault::UnprovedScatter;
-  if (F.Remedy)
+  if (F.Remedy && !F.Remedy->IsDrastic)
     return "add the requirement below";
   if (isa_and_present<SumBeforeOp>(F.Unknown))
     return "send only counts that cannot be negative, and keep within that many places of "
@@ -116,7 +116,7 @@ static void reportUnproved(const Finding &F, const Subject &S) {
                    adviceFor(F, S), View));
   if (&A != &B)
     note(B, "the other access is here");
-  if (F.Unknown && !F.Remedy)
+  if (F.Unknown && (!F.Remedy || F.Remedy->IsDrastic))
     note(*F.Unknown, isa<AccessOp>(F.Unknown)
                          ? "which elements are touched depends on this value from memory"
                          : "which elements are touched depends on this value, which the "
@@ -166,9 +166,12 @@ static void reportFault(const Finding &F, const Subject &S) {
 void report(const Finding &F, const Subject &S) {
   reportFault(F, S);
   if (F.Remedy)
-    suggestFirstStatement(S.Kernel,
-                          "with this requirement, which each launch checks, the kernel is proved",
-                          "tile::require(" + *F.Remedy + ");");
+    suggestFirstStatement(
+        S.Kernel,
+        F.Remedy->IsDrastic
+            ? "with this requirement the kernel is proved, but few blocks may then have work"
+            : "with this requirement, which each launch checks, the kernel is proved",
+        "tile::require(" + F.Remedy->Condition + ");");
 }
 
 } // namespace tilec::ownership

@@ -14,6 +14,8 @@ using namespace llvm;
 namespace tilec::ownership {
 
 static constexpr unsigned StepLimit = 60'000;
+/// Those steps take a fraction of a second, unless Z3's numbers grow without bound.
+static constexpr unsigned MostMilliseconds = 5'000;
 /// In steps of algebra: starting Z3, and one search that runs to its limit.
 static constexpr int64_t StartCost = 40'000, SearchCost = 1'000'000;
 /// On larger problems, single steps of Z3 take too long.
@@ -76,6 +78,7 @@ Answer askSolver(const Problem &P, ArrayRef<Polynomial> Wanted, int64_t &Budget)
   Translation Z;
   z3::solver Solver(Z.Context, z3::solver::simple());
   Solver.set("rlimit", StepLimit);
+  Solver.set("timeout", MostMilliseconds);
   // The decision procedure for the reals does not count its steps.
   Solver.set("arith.nl.nra", false);
   for (const Formula &F : P.Facts)

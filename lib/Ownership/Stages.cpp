@@ -192,6 +192,7 @@ bool Prover::Stages::refutes(TermPair Cut, bool Wide, int64_t Steps, Denial Deny
   if (Spare <= 0 || !addGivens(Cut, Wide, In, Facts))
     return false;
   Problem Posed = In.close(std::move(Facts));
+  Posed.Enumerates = Steps > QuickSteps;
   const TermSet InStage = above(Cut);
   for (const auto &[X, Y] : counterparts())
     if (X != Y && InStage.contains(X) && InStage.contains(Y) && isVaryingAtom(X))

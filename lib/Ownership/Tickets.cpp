@@ -24,11 +24,17 @@ static Integer mostAmount(const AtomicOp &Add) {
   return powerOfTwo(bitsOf(Add) - 12) / (Add.tile() ? Add.tile()->size() : 1);
 }
 
-static const Term *limited(Terms &T, const Term *Amount, const AtomicOp &Add) {
-  // A launch checks an amount that it can work out.
-  return Amount->Bounds.High <= mostAmount(Add) || Amount->Reach == Scope::Launch
+/// Whether it is left to the launch to see that an amount is small.
+static bool isCheckedAtLaunch(Reading &R, const Term *Amount, const AtomicOp &Add) {
+  return Amount->Bounds.High > mostAmount(Add) &&
+         (Amount->Reach == Scope::Launch ||
+          (Amount->Sample.High <= mostAmount(Add) && R.mayCheckMore()));
+}
+
+static const Term *limited(Reading &R, const Term *Amount, const AtomicOp &Add) {
+  return Amount->Bounds.High <= mostAmount(Add) || isCheckedAtLaunch(R, Amount, Add)
              ? Amount
-             : T.min(Amount, T.constant(mostAmount(Add)));
+             : R.T.min(Amount, R.T.constant(mostAmount(Add)));
 }
 
 const Term *Reader::readTicket(Instruction &Old, AtomicOp &Add, const TermList &At) {
@@ -39,7 +45,7 @@ const Term *Reader::readTicket(Instruction &Old, AtomicOp &Add, const TermList &
   const Term *Touched = locate(Add, F), *X = opaque(Old, At, rangeOf(&Old));
   // The amount of an addition that does not run may be anything, and must leave the law possible.
   R.Laws.insert_or_assign(
-      X, Law{Law::Ticket, View, F.Element, At, limited(T, asSigned(Add.value(), At), Add)});
+      X, Law{Law::Ticket, View, F.Element, At, limited(R, asSigned(Add.value(), At), Add)});
   return T.select(Touched, X, T.constant(0));
 }
 
@@ -103,13 +109,13 @@ const std::optional<Prover::Counter> &Prover::checkCounter(unsigned View) {
     const Term *Amount = Read.asSigned(Add->value(), F.Position);
     const Term *IsSmall = T.atMost(Amount, T.constant(mostAmount(*Add)));
     const Term *Goal = T.atMost(T.constant(0), Amount);
-    if (Amount->Reach == Scope::Launch && !Amount->isConstant())
+    if (!Amount->isConstant() && isCheckedAtLaunch(R, Amount, *Add))
       checkAtLaunch(Amount, IsSmall, *Add, Result.Rests);
     else
       Goal = T.both(Goal, IsSmall);
     if (!R.implies(T.both(F.Runs, F.Mask), Goal, Result.Rests))
       return Known->second;
-    const Term *Added = T.multiply(T.max(limited(T, Amount, *Add), T.constant(0)),
+    const Term *Added = T.multiply(T.max(limited(R, Amount, *Add), T.constant(0)),
                                    Add->tile() ? Add->tile()->size() : 1);
     for (const unsigned Axis : {0, 1, 2})
       Added = T.multiply(Added, T.blocks(Axis));
@@ -153,10 +159,21 @@ bool Prover::proveForFewTickets(Question Q, Grounds &On, bool Solves) {
     for (const unsigned View : Views) {
       const Counter &Each = *checkCounter(View);
       checkAtLaunch(Each.Total, T.less(Each.Total, Most), *Each.Last, On.Terms);
+      On.Spreads[View] = Q.Spread;
     }
     return true;
   }
   return false;
+}
+
+Integer Prover::checkedSpread(const Question &Q, const Grounds &On) {
+  Integer Widest = 0;
+  for (const unsigned View : countersOf(Q)) {
+    if (!On.Spreads.contains(View))
+      return 0;
+    Widest = std::max(Widest, On.Spreads.at(View));
+  }
+  return Widest;
 }
 
 SmallSetVector<unsigned, 2> Prover::countersOf(const Question &Q) {

@@ -43,6 +43,12 @@ KERNEL stepped(Matrix v, int end, int step) {
 KERNEL shifted(Input by, Vector v) {
   tile::store_scalar(v, {long(tile::load_scalar(by, {0})) + bid(0)}, 1);
 }
+KERNEL queued(Vector counter, Vector v, int rows, int pitch) {
+  require(counter.extent(0) > 0 && pitch > 0);
+  const int first = tile::atomic_add(counter, {0}, bid(0) * 1024 + 1);
+  if (first >= 0 && first < rows)
+    tile::store_scalar(v, {first * pitch}, 1);
+}
 KERNEL once(Vector v) { tile::store_scalar(v, {0}, 1); }
 
 static int memory[4096];
@@ -61,6 +67,10 @@ static void conditions() {
 
   expectAccepted(tile::launch(scaled, {.grid = {2}}, v, INT32_MAX));
   expectRefusal(tile::launch(scaled, {.grid = {3}}, v, 1 << 30), "could overflow");
+  const Vector counter(memory + 99, {1});
+  expectAccepted(tile::launch(queued, {.grid = {1024}}, counter, v, 1 << 20, 2047));
+  expectRefusal(tile::launch(queued, {.grid = {2}}, counter, v, 1 << 20, 4096), "could overflow");
+  expectRefusal(tile::launch(queued, {.grid = {1025}}, counter, v, 4, 1), "could overflow");
   expectRefusal(tile::launch(scaled, {.grid = {2, 1, 2}}, v, 1), "never reads bid(2)");
   expectRefusal(tile::launch(once, {.grid = {2}}, v), "never reads bid(0)");
   expectAccepted(tile::launch(once, {}, v));

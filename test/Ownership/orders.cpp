@@ -146,6 +146,17 @@ KERNEL afterDividingElsewhere(Vector v, Vector sink, int n) {
   tile::atomic_add(sink, {0}, 7 / n);
   tile::store_scalar(v, {bid(0) * int64_t(n)}, 1); // expected-error {{cannot prove}}
 }
+KERNEL afterDividingByItself(Vector v, int n) {
+  tile::store_scalar(v, {bid(0) * int64_t(n) + n % n}, 1);
+}
+
+template <int Next> KERNEL ofOneParity(Vector v, Vector sink, int n) {
+  const int i = (bid(0) * 2 + 1) ^ n;
+  tile::store_scalar(v, {i}, 1); // expected-error {{data race}}
+  tile::atomic_add(sink, {0}, tile::load_scalar(v, {i + Next}));
+}
+TILE_INSTANTIATE(ofOneParity<1>);
+TILE_INSTANTIATE(ofOneParity<2>);
 
 KERNEL throughATable(Vector v, bool flag) {
   const int places[] = {bid(0), bid(0) + 5, 0};

@@ -28,6 +28,14 @@ KERNEL inAByte(Vector v) { // expected-note {{tile::require(tile::num_blocks(0) 
 KERNEL inAScatter(Matrix v, int n) { // expected-note {{tile::require(n >= 8);}}
   tile::scatter(v[bid(0)], tile::arange<8>() % n, ones<8>()); // expected-error {{this scatter writes}}
 }
+KERNEL byItsShape(Vector v, int n, int m) { // expected-note {{is proved: tile::require(tile::num_blocks(0) <= n);}}
+  require(num_blocks(0) == n * m);
+  tile::store_scalar(v, {bid(0) / m}, 1); // expected-error {{data race}} expected-note {{here}}
+}
+KERNEL everyNth(Vector v, int n) { // expected-note {{few blocks may then have work: tile::require(tile::num_blocks(0) <= n);}}
+  if (bid(0) % n == 0)
+    tile::store_scalar(v, {0}, 1); // expected-error {{data race}} expected-note {{here}}
+}
 
 #ifdef ALL
 // Only a launch in which at most one block has anything to do would be safe.

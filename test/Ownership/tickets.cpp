@@ -145,3 +145,40 @@ QUEUE(scaledRightRound) {
   BEGIN;
   tile::store_at(v, {tile::atomic_add(counter, {0}, 1) * (1 << 30)}, ones<64>()); // expected-error {{cannot prove}}
 }
+
+// A range that passes the largest `int` stays clear of the others.
+template <int Spare> QUEUE(chunksWithoutEnd) {
+  BEGIN;
+  for (int first; (first = tile::atomic_add(counter, {0}, 4)) != n;)
+    for (int i = 0; i < 4 + Spare; ++i)
+      tile::store(v, {(first + i) ^ INT32_MIN}, ones<64>()); // expected-error {{cannot prove}}
+}
+TILE_INSTANTIATE(chunksWithoutEnd<0>);
+TILE_INSTANTIATE(chunksWithoutEnd<1>);
+
+// Branches keep the ticket below a size, so a launch can check the product.
+template <int Least> QUEUE(timesASize) {
+  BEGIN;
+  require(n >= Least);
+  for (int t; (t = tile::atomic_add(counter, {0}, 1)) >= 0 && t < x.extent(0);)
+    tile::store_at(v, {t * n}, ones<64>()); // expected-error {{cannot prove}}
+}
+TILE_INSTANTIATE(timesASize<64>);
+TILE_INSTANTIATE(timesASize<63>);
+QUEUE(timesASizeOutsideTheBranch) {
+  BEGIN;
+  require(n >= 64);
+  const int t = tile::atomic_add(counter, {0}, 1);
+  int at = t * n;
+  if (t >= 0 && t < 100)
+    at = t * n + 1;
+  tile::store_at(v, {at}, ones<32>()); // expected-error {{cannot prove}}
+}
+template <int Spare> QUEUE(amountByBlock) {
+  BEGIN;
+  const int first = tile::atomic_add(counter, {0}, bid(0));
+  for (int i = 0; i < bid(0) + Spare; ++i)
+    tile::store(v, {first + i}, ones<64>()); // expected-error {{cannot prove}}
+}
+TILE_INSTANTIATE(amountByBlock<0>);
+TILE_INSTANTIATE(amountByBlock<1>);

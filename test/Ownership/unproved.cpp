@@ -23,7 +23,7 @@ KERNEL readsAnywhere(Input from, Vector v) {
   const auto row = tile::load<8>(v, {i}); // expected-note {{the other access is here}}
   tile::store(v, {bid(0)}, row); // expected-error {{cannot prove that no block reads the elements of 'v' that another writes here}}
 }
-KERNEL offsetsInAnyOrder(Input offsets, Vector v) {
+KERNEL offsetsInAnyOrder(Input offsets, Vector v) { // expected-note {{few blocks may then have work}}
   const int begin = tile::load_scalar(offsets, {bid(0)}); // expected-note {{from memory}}
   const int end = tile::load_scalar(offsets, {bid(0) + 1});
   tile::store(v.slice(0, begin, end), {0}, ones<64>()); // expected-error {{cannot prove}}
