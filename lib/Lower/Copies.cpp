@@ -257,7 +257,7 @@ static void storeByEngine(Emitter &E, const AccessOp &Store, const SharedTile &F
 }
 
 void lowerStagedStore(Emitter &E, const AccessOp &Store) {
-  const Fragment &Whole = E.fragment(Store.operand(2));
+  Fragment Whole = E.fragment(Store.operand(2));
   SharedType *Type = pieceOf(Store);
   const ArrayRef<unsigned> Size = Type->shape();
   const bool ByEngine = isStagedBy(Store, Mover::CopyEngine);
@@ -269,6 +269,15 @@ void lowerStagedStore(Emitter &E, const AccessOp &Store) {
   const bool MayBeAligned =
       isRagged(*Store.getFunction()) && viewRun(Store) == 1 && alignedRun(Store) > 1;
   Value *IsAligned = MayBeAligned ? hasAlignedRows(E, Store) : E.getFalse();
+  // LLVM would sink the last steps of each piece past the branches, and keep all their inputs
+  // alive.
+  if (MayBeAligned)
+    updateWords(E, Whole, Type->inner(),
+                std::min(Whole.Held.run(Type->inner()), Size[Type->inner()]),
+                [&](MutableArrayRef<Value *> Words) {
+                  for (Value *&Word : Words)
+                    E.ptx("", Word, {});
+                });
 
   unsigned Turn = 0;
   for (const Point &Corner : Whole.Points) {

@@ -76,10 +76,8 @@ static SmallVector<Value *> wordsOf(Emitter &E, const Fragment &Part, unsigned A
   return Words;
 }
 
-/// Calls back with the words of a fragment's runs, which it may change. Ways that meet as whole
-/// words do not have to wait for their loads.
-static void updateWords(Emitter &E, Fragment &Part, unsigned Axis, unsigned Run,
-                        function_ref<void(MutableArrayRef<Value *>)> Update) {
+void updateWords(Emitter &E, Fragment &Part, unsigned Axis, unsigned Run,
+                 function_ref<void(MutableArrayRef<Value *>)> Update) {
   Type *Element = Part.Values.front()->getType();
   SmallVector<Value *> Words = wordsOf(E, Part, Axis, Run);
   Update(Words);

@@ -82,6 +82,10 @@ void loadGlobal(Emitter &E, const AccessOp &Load, Fragment &Into,
                 llvm::ArrayRef<llvm::Value *> Shift = {});
 void storeGlobal(Emitter &E, const StoreOp &Store, const Fragment &From,
                  llvm::ArrayRef<llvm::Value *> Shift = {});
+/// Calls back with the words of a fragment's runs, which it may change. Ways that meet as whole
+/// words do not have to wait for their loads.
+void updateWords(Emitter &E, Fragment &Part, unsigned Axis, unsigned Run,
+                 llvm::function_ref<void(llvm::MutableArrayRef<llvm::Value *>)> Update);
 /// An i1: whether the rows of an access's view are contiguous, and start at multiples of 16 bytes.
 llvm::Value *hasAlignedRows(Emitter &E, const AccessOp &Access);
 /// Like `storeGlobal`, where `hasAlignedRows` holds.
