@@ -93,6 +93,8 @@ def main() -> None:
             f"{RANKS} ranks on {DEVICE} agree with PyTorch; "
             f"collectives in the forward pass: {traffic.get_total_counts()}"
         )
+    # Gloo's threads abort the process if they still hold tensors when Python exits.
+    torch.distributed.barrier()
     torch.distributed.destroy_process_group()
 
 
