@@ -96,21 +96,18 @@ static bool isBoundByArithmetic(Function &Kernel) {
   return Steps > MostStepsPerElement * Moved || any_of(instructions(Kernel), IsaPred<SortOp>);
 }
 
-/// The accesses to these views for whose sake a kernel gets ragged variants. Each of those costs
-/// time to compile, so there are none where rows are unlikely to be odd, or it would matter little.
-static SmallVector<AccessOp *> accessesToOddRows(Function &Kernel,
-                                                 const std::set<unsigned> &Views) {
+/// Whether a kernel gets ragged variants for these views. Each costs time to compile, so there are
+/// none where rows are unlikely to be odd, or it would matter little.
+static bool gainsByRaggedRows(Function &Kernel, const std::set<unsigned> &Views) {
   const bool Multiplies = hasProducts(Kernel);
   if (Multiplies ? loadsBesideProducts(Kernel).empty() : isBoundByArithmetic(Kernel))
-    return {};
-  SmallVector<AccessOp *> Accesses = collect<AccessOp>(Kernel);
-  erase_if(Accesses, [&](const AccessOp *Access) {
-    // A factor that takes its rows whole, as in attention, has a tile made to fit them.
+    return false;
+  return any_of(collect<AccessOp>(Kernel), [&](const AccessOp *Access) {
+    // An operand that takes its rows whole, as in attention, has a tile made to fit them.
     const bool TakesWholeRows = isa<Constant>(Access->axis(Access->rank() - 1).Offset);
-    return !Views.contains(Access->view()->argument()) || (Multiplies && TakesWholeRows) ||
-           !mayEndWithin(*Access, perVector(elementBytes(*Access)));
+    return Views.contains(Access->view()->argument()) && !(Multiplies && TakesWholeRows) &&
+           mayEndWithin(*Access, perVector(elementBytes(*Access)));
   });
-  return Accesses;
 }
 
 static std::string listOf(const std::set<unsigned> &Views) {
@@ -128,7 +125,7 @@ static Function *addVariant(Function &Kernel, const Twine &Suffix) {
 
 /// Adds a ragged variant for each step of alignment in which the narrowest elements have runs.
 static void addRaggedVariants(Function &Kernel, std::set<unsigned> Views, bool Separates) {
-  if (accessesToOddRows(Kernel, Views).empty())
+  if (!gainsByRaggedRows(Kernel, Views))
     return;
   // Only what a loop of products fetches ahead has to be aligned.
   if (hasProducts(Kernel)) {
