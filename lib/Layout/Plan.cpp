@@ -185,7 +185,14 @@ static bool overflowsSharedMemory(const MmaOp &Product) {
   const auto Bytes = [](const Value *Tile) {
     return tileType(Tile)->size() * bytesOf(tileType(Tile)->element());
   };
-  return Bytes(Product.a()) + Bytes(Product.b()) > Target::of(*Product.getFunction()).sharedBytes();
+  // A tile and its transpose are the same bytes.
+  const auto Source = [](const Value *Tile) {
+    while (isa<PermuteOp, ReshapeOp>(Tile))
+      Tile = cast<TileOp>(Tile)->operand(0);
+    return Tile;
+  };
+  return Source(Product.a()) != Source(Product.b()) &&
+         Bytes(Product.a()) + Bytes(Product.b()) > Target::of(*Product.getFunction()).sharedBytes();
 }
 
 SharedType *fetchedAs(const Value *Tile) {
